@@ -1,0 +1,187 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "affinityprop/runtime.hpp"
+#include "affinityprop/types.hpp"
+
+namespace affinityprop {
+
+/// Asks for the columns k with `weight * s(row, k) + offset(k) > floor`.
+struct Query {
+  Index row;
+  double weight;
+  double floor;
+  /// Columns with `weight * s` above this are known to the caller, and may be left out.
+  double ceiling;
+};
+
+struct Hit {
+  Index column;
+  /// Already multiplied by the query's weight.
+  double similarity;
+};
+
+/// Takes a query's position and its hits, in any order, and may change them.
+using HitSink = std::function<void(std::size_t, std::vector<Hit>&)>;
+
+/// A set of columns, arranged for threshold queries. The const methods are thread-safe.
+class Search {
+ public:
+  virtual ~Search() = default;
+
+  /// Borrows every offset(k) from an array with one value per point, which must not change before
+  /// the next call. Offsets start at 0, and are finite.
+  virtual void set_offsets(const double* offsets) = 0;
+
+  /// Answers each query exactly and once. A row is never its own hit.
+  virtual void within(Span<Query> queries, const HitSink& sink) const = 0;
+
+  /// For each row, a similarity that at least `rank` columns reach (the row's own may be one), or
+  /// -inf. A `stride` above 1 allows looking at that fraction of the columns, so that about
+  /// `rank * stride` reach it. Ignores the offsets.
+  virtual void levels(Indices rows, int rank, int stride, double* out) const = 0;
+
+  /// How many columns a query would have to scan; 0 where an index avoids scanning.
+  virtual double effort(const Query& /*query*/) const { return 0; }
+};
+
+struct WeightedValue {
+  double value, weight;
+};
+
+/// How the finite off-diagonal similarities fall around a bracket. A pair weighs w(i) * w(k).
+struct Tally {
+  double low, high;
+  double total = 0, above = 0, at_high = 0, at_low = 0;
+  std::vector<WeightedValue> inside = {};
+
+  /// Files a finite value, without counting it in `total`.
+  void place(double value, double weight) {
+    if (value > high) {
+      above += weight;
+    } else if (value == high) {
+      at_high += weight;
+    } else if (value > low) {
+      inside.push_back({value, weight});
+    } else if (value == low) {
+      at_low += weight;
+    }
+  }
+  void merge(const Tally& other);
+};
+
+/// Groups of points that no other point can tell apart.
+struct Copies {
+  /// For each point, the lowest index in its group.
+  std::vector<Index> first;
+  /// For each point, its largest similarity to any other, which is also that to its copies. Among
+  /// points with coordinates it is 0.
+  std::vector<double> similarity;
+};
+
+/// The similarities s(i, k) among `size()` points, stored or computed on demand. -inf forbids a
+/// link. A source borrows the arrays that it was made from, and never writes to them.
+class Similarity {
+ public:
+  struct Traits {
+    /// A search costs about as much as it finds, so lists can grow in small steps.
+    bool indexed = false;
+    /// The values are in memory already, so a copy would gain nothing.
+    bool stored = false;
+    /// Only the links are stored, and a row is always searched whole.
+    bool sparse = false;
+    /// A pair gives the same bits in whichever block it is asked for.
+    bool repeatable = true;
+    /// Roughly the nanoseconds that a search spends on a column that it has to look at.
+    double pair_cost = 1;
+  };
+
+  /// A row as the caller stored it; at most one pointer is set.
+  struct StoredRow {
+    const double* doubles = nullptr;
+    const float* floats = nullptr;
+  };
+
+  virtual ~Similarity() = default;
+  virtual Index size() const = 0;
+  virtual Traits traits() const = 0;
+
+  /// Fills a row-major `rows.size()` by `columns.size()` array.
+  virtual void block(Indices rows, Indices columns, double* out) const = 0;
+
+  /// The same similarities among these distinct points, renumbered in this order.
+  virtual std::shared_ptr<Similarity> select(Indices points) const = 0;
+
+  // The rest has defaults in terms of block(), which a source overrides where it can do better.
+
+  /// The source and the runtime must outlive the search.
+  virtual std::unique_ptr<Search> search(Indices columns, Runtime& runtime) const;
+
+  /// A numbering that puts similar points together. Selecting it speeds up the pruned engine.
+  virtual std::vector<Index> locality_order(Runtime& runtime) const;
+
+  virtual std::vector<double> diagonal(Runtime& runtime) const;
+
+  /// Ignores a matrix's diagonal. By default every point stands alone, and has its diagonal.
+  virtual Copies copies(Runtime& runtime) const;
+
+  virtual Tally tally(Span<double> weights, double low, double high, Runtime& runtime) const;
+
+  /// For each member k, the sum of w(i) * s(i, k) over the other members, which come in rising
+  /// order. A member that is sure to fall short of the best sum, once its `bonus` is added to each,
+  /// may be given -inf. `weights` has a value for every point.
+  virtual void column_sums(Indices members, Span<double> weights, Span<double> bonus, double* out,
+                           Runtime& runtime) const;
+
+  virtual StoredRow stored_row(Index /*row*/) const { return {}; }
+};
+
+using SimilarityPtr = std::shared_ptr<Similarity>;
+
+/// A two-dimensional array. Strides count elements, and may be negative.
+template <class T>
+struct MatrixView {
+  const T* data;
+  std::int64_t rows, columns;
+  std::int64_t row_stride = columns, column_stride = 1;
+};
+
+/// Compressed sparse rows, with each row's columns in rising order.
+struct SparseView {
+  std::int64_t rows, columns;
+  Span<std::int64_t> offsets;
+  Indices indices;
+  Span<double> values;
+};
+
+enum class Metric {
+  euclidean,
+  manhattan,
+  /// One minus the cosine, for rows of unit length.
+  cosine,
+  /// Kilometres over the Earth, for unit vectors from its centre.
+  great_circle,
+};
+
+/// s(i, k) = -distance(i, k)^power, in double precision. T is float or double, and each row is
+/// contiguous.
+template <class T>
+SimilarityPtr from_points(MatrixView<T> points, Runtime& runtime, Metric metric = Metric::euclidean,
+                          double power = 2);
+
+/// A square matrix of float or double, symmetric or not, read in place.
+template <class T>
+SimilarityPtr from_matrix(MatrixView<T> matrix, Runtime& runtime);
+
+/// A square sparse matrix: an absent entry forbids the link.
+SimilarityPtr from_graph(SparseView graph);
+
+using BlockFunction = std::function<void(Indices rows, Indices columns, double* out)>;
+
+/// Similarities that `function` computes a block at a time, on any of the runtime's threads.
+SimilarityPtr from_function(Index size, BlockFunction function);
+
+}  // namespace affinityprop

@@ -1,0 +1,79 @@
+// The loop that drives every engine.
+
+#include "affinityprop/propagate.hpp"
+
+#include "common.hpp"
+#include "engine/column_pass.hpp"
+#include "engine/dense.hpp"
+#include "engine/monitor.hpp"
+
+namespace affinityprop {
+namespace {
+
+/// Up to this many points the dense arrays stay in the cache, and beat any bookkeeping.
+constexpr Index kDenseLimit = 150;
+
+bool needs_dense(const Options& options) {
+  return options.keep_messages || options.convergence == Convergence::criterion;
+}
+
+/// `dense` is `rows`, where that is the dense engine.
+Run drive(const Problem& problem, const Options& options, RowPass& rows, DenseRows* dense) {
+  require(dense || !needs_dense(options),
+          "engine must be dense for keep_messages and for the criterion options");
+  Monitor monitor(options);
+  ColumnPass columns(problem, options.seed, options.tolerance);
+  RowOutput output(problem.size());
+  Run run;
+  while (!run.converged && monitor.has_iterations_left()) {
+    const double damping = monitor.damping();
+    rows.run(columns.input(damping), output);
+    const Decisions decisions = columns.run(output, damping, 10.0 * monitor.window());
+    run.history.push_back(monitor.record(decisions));
+
+    if (options.convergence == Convergence::criterion) {
+      dense->settle(columns.column_total.data(), damping);
+      run.converged = dense->criterion_is_steady(options.tolerance, columns.typical()) &&
+                      decisions.unsteady == 0 && decisions.exemplars > 0;
+    } else {
+      run.converged = monitor.exemplars_are_stable() &&
+                      (options.convergence == Convergence::exemplars ||
+                       (decisions.drifting == 0 && columns.choices_are_exemplars(output)));
+    }
+    if (options.callback && options.callback(run.history.back())) break;
+  }
+
+  if (options.keep_messages) {
+    dense->settle(columns.column_total.data(), run.history.back().damping);
+    run.responsibility = std::move(dense->responsibility);
+    run.availability = std::move(dense->availability);
+    for (std::size_t n = problem.size(), k = 0; k < n; ++k) {
+      run.responsibility[k * (n + 1)] = columns.self_responsibility[k];
+      run.availability[k * (n + 1)] = columns.self_availability[k];
+    }
+  }
+  run.evidence = std::move(columns.evidence);
+  run.self_responsibility = std::move(columns.self_responsibility);
+  return run;
+}
+
+}  // namespace
+
+Run propagate(const Problem& problem, const Options& options, RowPass& rows) {
+  return drive(problem, options, rows, nullptr);
+}
+
+Run propagate(const Problem& problem, const Options& options,
+              std::shared_ptr<Neighbors> neighbors) {
+  const bool dense_pays = problem.size() <= kDenseLimit && !problem.similarity().traits().sparse;
+  if (options.engine == Engine::dense ||
+      (options.engine == Engine::automatic && (dense_pays || needs_dense(options)))) {
+    DenseRows rows(problem, options.convergence == Convergence::criterion);
+    return drive(problem, options, rows, &rows);
+  }
+  if (!neighbors) neighbors = std::make_shared<Neighbors>(problem);
+  const Index blocks = (problem.size() - 1) / rows_per_block(problem.size()) + 1;
+  return propagate(problem, options, *pruned_rows(problem, std::move(neighbors), 0, blocks));
+}
+
+}  // namespace affinityprop

@@ -1,0 +1,75 @@
+#pragma once
+
+// The update rules, stated once for scalars and vectors. Internal linkage keeps each instruction
+// set's copy to itself.
+
+#include "kernels/kernels.hpp"
+
+namespace affinityprop {
+namespace {
+
+template <class V>
+inline V larger(V a, V b) {
+  return a > b ? a : b;
+}
+
+template <class V>
+inline V smaller(V a, V b) {
+  return a < b ? a : b;
+}
+
+template <class V>
+inline V positive_part(V value) {
+  return larger(value, V{});
+}
+
+/// Assigns at damping 0, where a blend would turn -inf into NaN.
+template <class V>
+inline V damp(V old, V target, double damping) {
+  return damping == 0 ? target : damping * old + (1 - damping) * target;
+}
+
+/// a(i,k) = min(0, c(k) - max(0, r(i,k))), before damping.
+template <class V>
+inline V availability_target(V column_total, V responsibility) {
+  return smaller(column_total - positive_part(responsibility), V{});
+}
+
+/// r(i,k) = g s(i,k) - M(i), for a column that has never won its row.
+template <class V>
+inline V plain_responsibility(V similarity, double gain, double mean_best) {
+  return gain * similarity - mean_best;
+}
+
+/// What a responsible entry's memory gets back because its column's total is positive.
+template <class V>
+inline V refund(V similarity, V surplus, const PrefixRow& row, const PrefixColumns& columns) {
+  return columns.refund_rate *
+         smaller(surplus, plain_responsibility(similarity, columns.gain, row.mean_best));
+}
+
+/// a(i,k) - B(k) of a responsible entry.
+template <class V>
+inline V responsible_shortfall(V similarity, V memory, const PrefixRow& row,
+                               const PrefixColumns& columns) {
+  const V mean = plain_responsibility(similarity, columns.mean_gain, row.mean_mean_best);
+  return smaller(memory * columns.decay - mean, V{});
+}
+
+inline void consider(TopTwo& top, double offer, std::int32_t place) {
+  const bool wins = offer > top.first;
+  top.second = larger(top.second, smaller(top.first, offer));
+  top.first = larger(top.first, offer);
+  top.place = wins ? place : top.place;
+}
+
+/// Offers this low can only stand for forbidden links, and their differences could overflow.
+inline bool is_no_option(double offer) { return offer < -1e270; }
+
+/// The second offer, which is made up where a row has a single option.
+inline double runner_up(const TopTwo& top, double sole_option_lead) {
+  return is_no_option(top.second) ? top.first - sole_option_lead : top.second;
+}
+
+}  // namespace
+}  // namespace affinityprop

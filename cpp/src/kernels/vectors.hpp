@@ -1,0 +1,137 @@
+#pragma once
+
+// Vectors as wide as the instruction set that this file is compiled for.
+
+#include <cstdint>
+
+#if defined(__SSE2__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#include "kernels/rules.hpp"
+
+namespace affinityprop {
+namespace {
+
+#if defined(__AVX512F__)
+constexpr int kBytes = 64;
+#elif defined(__AVX2__)
+constexpr int kBytes = 32;
+#else
+constexpr int kBytes = 16;
+#endif
+
+constexpr int kDoubles = kBytes / 8, kFloats = kBytes / 4;
+constexpr double kInf = __builtin_inf();
+
+typedef double Doubles __attribute__((vector_size(kBytes)));
+typedef float Floats __attribute__((vector_size(kBytes)));
+typedef float HalfFloats __attribute__((vector_size(kBytes / 2)));
+typedef std::int32_t Ints __attribute__((vector_size(kBytes)));
+typedef std::uint64_t Words __attribute__((vector_size(kBytes)));
+
+template <class V, class T>
+inline V load(const T* source) {
+  V vector;
+  __builtin_memcpy(&vector, source, sizeof vector);
+  return vector;
+}
+
+template <class V, class T>
+inline void store(T* target, V vector) {
+  __builtin_memcpy(target, &vector, sizeof vector);
+}
+
+inline Doubles widen(const double* source) { return load<Doubles>(source); }
+
+inline Doubles widen(const float* source) {
+#if defined(__AVX512F__)
+  return _mm512_maskz_cvtps_pd(0xff, _mm256_loadu_ps(source));
+#elif defined(__AVX2__)
+  return _mm256_cvtps_pd(_mm_loadu_ps(source));
+#else
+  return __builtin_convertvector(load<HalfFloats>(source), Doubles);
+#endif
+}
+
+inline Doubles all(double value) { return value - Doubles{}; }
+inline Floats all(float value) { return value - Floats{}; }
+
+inline Doubles lane_numbers() {
+  Doubles numbers;
+  for (int lane = 0; lane < kDoubles; ++lane) numbers[lane] = lane;
+  return numbers;
+}
+
+inline Doubles gather(const double* values, const std::int32_t* places) {
+  Doubles vector;
+  for (int lane = 0; lane < kDoubles; ++lane) vector[lane] = values[places[lane]];
+  return vector;
+}
+
+/// One bit for each lane in which a <= b.
+template <class V>
+inline unsigned at_most(V a, V b) {
+  constexpr bool single = sizeof a[0] == 4;
+#if defined(__AVX512F__)
+  if constexpr (single) return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ);
+  if constexpr (!single) return _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ);
+#elif defined(__AVX2__)
+  return single ? _mm256_movemask_ps((__m256)(a <= b)) : _mm256_movemask_pd((__m256d)(a <= b));
+#elif defined(__SSE2__)
+  return single ? _mm_movemask_ps((__m128)(a <= b)) : _mm_movemask_pd((__m128d)(a <= b));
+#else
+  unsigned bits = 0;
+  for (int lane = 0; lane < (single ? kFloats : kDoubles); ++lane) {
+    bits |= unsigned{a[lane] <= b[lane]} << lane;
+  }
+  return bits;
+#endif
+}
+
+/// Appends `first + lane` for each set bit.
+inline void append_lanes(unsigned bits, std::int32_t first, std::int32_t*& found) {
+#if defined(__AVX512F__)
+  const Ints lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  store(found, _mm512_maskz_compress_epi32(bits, (__m512i)(lanes + first)));
+  found += __builtin_popcount(bits);
+#else
+  for (; bits; bits &= bits - 1) *found++ = first + __builtin_ctz(bits);
+#endif
+}
+
+/// Fused where the processor can, so only for bounds, never for values.
+inline Floats multiply_add(Floats a, Floats b, Floats sum) {
+#if defined(__AVX512F__)
+  return _mm512_fmadd_ps(a, b, sum);
+#elif defined(__AVX2__)
+  return _mm256_fmadd_ps(a, b, sum);
+#elif defined(__aarch64__)
+  return vfmaq_f32(sum, a, b);
+#else
+  return a * b + sum;
+#endif
+}
+
+/// The two largest values of each lane, and the place of the first.
+struct LaneTops {
+  Doubles first = all(-kInf), second = all(-kInf), place = {};
+
+  void consider(Doubles offers, Doubles places) {
+    place = offers > first ? places : place;
+    second = larger(second, smaller(first, offers));
+    first = larger(first, offers);
+  }
+
+  void merge_into(TopTwo& top) const {
+    for (int lane = 0; lane < kDoubles; ++lane) {
+      affinityprop::consider(top, first[lane], static_cast<std::int32_t>(place[lane]));
+      top.second = larger(top.second, second[lane]);
+    }
+  }
+};
+
+}  // namespace
+}  // namespace affinityprop
