@@ -1,0 +1,56 @@
+#pragma once
+
+#include <pybind11/functional.h>
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include "affinityprop/affinityprop.hpp"
+
+namespace affinityprop::bindings {
+
+namespace py = pybind11;
+
+/// A vector argument, converted to T if it is not that already.
+template <class T>
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
+template <class T>
+Span<T> view(const Array<T>& array) {
+  return {array.data(), static_cast<std::size_t>(array.size())};
+}
+
+template <class T>
+std::vector<T> copy(const Array<T>& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
+/// Hands the vector's storage to NumPy.
+template <class T>
+py::array_t<T> to_array(std::vector<T> values) {
+  auto* owned = new std::vector<T>(std::move(values));
+  const py::capsule owner(owned, [](void* held) { delete static_cast<std::vector<T>*>(held); });
+  return py::array_t<T>(static_cast<py::ssize_t>(owned->size()), owned->data(), owner);
+}
+
+/// A property that shows a vector member as an array, which keeps its owner alive.
+template <class Owner, class T>
+auto array_member(std::vector<T> Owner::* member) {
+  return [member](const py::object& self) {
+    const std::vector<T>& values = self.cast<const Owner&>().*member;
+    return py::array_t<T>(static_cast<py::ssize_t>(values.size()), values.data(), self);
+  };
+}
+
+template <class Call>
+auto without_gil(Call&& call) {
+  const py::gil_scoped_release release;
+  return call();
+}
+
+void bind_runtime(py::module_& module);
+void bind_similarity(py::module_& module);
+void bind_propagate(py::module_& module);
+void bind_extraction(py::module_& module);
+
+}  // namespace affinityprop::bindings

@@ -1,0 +1,10 @@
+#include "bindings.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace affinityprop::bindings;
+  module.doc() = "The C++ core. Private: its names may change in any release.";
+  bind_runtime(module);
+  bind_similarity(module);
+  bind_propagate(module);
+  bind_extraction(module);
+}

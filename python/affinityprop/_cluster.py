@@ -1,0 +1,157 @@
+"""The main entry point."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike
+
+from . import _checks, _core, _mistakes
+from ._extraction import Solution, solve, to_result
+from ._job import Job, prepare
+from ._leveraged import best_of_sweeps
+from ._result import Clustering
+from ._settings import Settings
+from ._types import Affinity, Indices, Seed
+
+
+def cluster(
+    data: Any,
+    *,
+    affinity: Affinity = "euclidean",
+    power: float | None = None,
+    preference: ArrayLike | None = None,
+    preference_quantile: float | None = None,
+    n_clusters: int | None = None,
+    sample_weight: ArrayLike | None = None,
+    damping: float | Literal["auto"] = "auto",
+    convergence: Literal["auto", "exemplars", "criterion"] = "auto",
+    convergence_iter: int | None = None,
+    max_iter: int | None = None,
+    tol: float = 1e-6,
+    refine: Literal["medoid", "swap"] | None = "medoid",
+    assign: Literal["nearest", "criterion"] = "nearest",
+    certify: bool = False,
+    candidates: float | ArrayLike | None = None,
+    sweeps: int = 1,
+    engine: Literal["auto", "dense", "pruned"] = "auto",
+    keep_messages: bool = False,
+    max_memory: float | None = None,
+    n_threads: int | None = None,
+    client: Any = None,
+    random_state: Seed = 0,
+    verbose: bool = False,
+    callback: Callable[[_core.Progress], object] | None = None,
+) -> Clustering:
+    """Clusters `data` by Affinity Propagation, around exemplars that are points of the data.
+
+    Identical points are merged and share a cluster, except under `convergence="exemplars"`,
+    `convergence="criterion"` or `keep_messages`, which take the points as given.
+
+    Parameters
+    ----------
+    data
+        Points (an array, a DataFrame, sparse features or strings), or with
+        `affinity="precomputed"` a square matrix of similarities, dense or sparse. In a matrix, -inf
+        and an absent entry forbid a link. The data is never changed.
+    affinity
+        "euclidean", "manhattan", "cosine", "correlation", "haversine" (degrees of latitude and
+        longitude in, kilometres out) or "levenshtein": the similarity is minus that distance to
+        the `power`. Or "precomputed", or `f(A, B)` that returns a block of similarities.
+    power
+        2 for "euclidean" and 1 for the other distances, unless given.
+    preference
+        What it is worth to make a point an exemplar: a number, or one for each point. Higher gives
+        more clusters, and -inf bars a point. The default is the median of the finite similarities,
+        diagonal included (of the stored off-diagonal ones if sparse), with pairs counted by their
+        weights. If that is the similarity of copies, it is the median over distinct points. From
+        points it is exact up to 30,000 distinct ones, and a seeded estimate above.
+    preference_quantile
+        That quantile in place of the median.
+    n_clusters
+        Exactly this many clusters. Give at most one of these three.
+    sample_weight
+        A weight of w acts as w copies. A point of weight 0 is labelled, and is never an exemplar.
+    damping
+        "auto" starts at 0.9 and rises if the run oscillates; or a fixed number in [0, 1).
+    convergence
+        "auto": the exemplars are stable and no decision is about to flip. "exemplars": stable
+        alone, counted as scikit-learn does. "criterion": no entry of R + A changes by more than
+        the relative `tol`.
+    convergence_iter, max_iter
+        The stable window and the iteration limit. Unset, they scale with the damping.
+    tol
+        For `convergence="criterion"`.
+    refine
+        "medoid" moves each exemplar to its cluster's best member, once. "swap" then adds, drops
+        and swaps exemplars up to a local optimum. None keeps the messages' choice.
+    assign
+        "nearest" joins a point to its most similar exemplar; "criterion" to the one with its
+        largest R + A, without refinement.
+    certify
+        Also compute `upper_bound` and `gap`.
+    candidates, sweeps
+        An approximation for very large data: messages go only to this many sampled points, this
+        share of them, or these indices. Each further sweep resamples around the best exemplars.
+    engine
+        "dense" stores every message, and "pruned" passes the same ones without n x n storage.
+    keep_messages
+        Return R and A as n x n arrays. This and the "criterion" options need the dense engine.
+    max_memory
+        Bytes that the run may take before it raises MemoryError; by default what is free.
+    n_threads
+        By default every core that the process may use. It never changes the result.
+    client
+        A `dask.distributed.Client` to spread the rows over.
+    random_state
+        Seeds tie-breaking and sampling.
+    verbose
+        Show a progress bar for each phase.
+    callback
+        Called after each iteration with the fields of a `history` record. A true value stops the
+        run.
+    """
+    settings = Settings(
+        damping=damping,
+        convergence=convergence,
+        convergence_iter=convergence_iter,
+        max_iter=max_iter,
+        tol=tol,
+        refine=refine,
+        assign=assign,
+        certify=certify,
+        candidates=candidates,
+        sweeps=sweeps,
+        engine=engine,
+        keep_messages=keep_messages,
+        max_memory=max_memory,
+        n_threads=n_threads,
+        client=client,
+        random_state=random_state,
+        verbose=verbose,
+        callback=callback,
+    )
+    if sum(value is not None for value in (preference, preference_quantile, n_clusters)) > 1:
+        raise ValueError("give at most one of preference, preference_quantile and n_clusters")
+    quantile = 0.5 if preference_quantile is None else preference_quantile
+    quantile = _checks.number("preference_quantile", quantile, 0, 1, "a number in [0, 1]")
+
+    job = prepare(data, settings, affinity, power, sample_weight, preference, quantile)
+    with job.naming_rows():
+        solution = _solve_at_preference(job)
+    result = to_result(job, solution, job.preference)
+    if preference is not None and result.n_clusters == len(job.nodes):
+        _mistakes.warn_about_preference(job.preference, solution.assignment.second_similarity.max())
+    if not result.converged:
+        _mistakes.warn_unconverged(result.n_iter, job.reporter.stopped)
+    return result
+
+
+def _solve_at_preference(job: Job) -> Solution:
+    problem = job.nodes.problem(job.preference)
+    if job.settings.candidates is None:
+        return solve(job, problem)
+
+    def solve_among(sample: Indices) -> Solution:
+        return solve(job, job.nodes.problem(job.preference, sample), unrestricted=problem)
+
+    return best_of_sweeps(job, job.preference, solve_among)

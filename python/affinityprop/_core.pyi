@@ -1,0 +1,122 @@
+from collections.abc import Callable
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._types import Floats, Indices
+
+class UnreachablePoint(ValueError): ...
+
+class Runtime:
+    def __init__(
+        self, threads: int, max_memory: float, tick: Callable[[], None] | None = None
+    ) -> None: ...
+    @property
+    def threads(self) -> int: ...
+
+def instruction_sets() -> list[str]: ...
+def instruction_set() -> str: ...
+def use_instruction_set(name: str, /) -> None: ...
+
+class Metric:
+    euclidean: ClassVar[Metric]
+    manhattan: ClassVar[Metric]
+    cosine: ClassVar[Metric]
+    great_circle: ClassVar[Metric]
+
+class Similarity:
+    def __len__(self) -> int: ...
+    def block(self, rows: Indices, columns: Indices, /) -> Floats: ...
+    def select(self, points: Indices, /) -> Similarity: ...
+    def locality_order(self, runtime: Runtime, /) -> Indices: ...
+    def diagonal(self, runtime: Runtime, /) -> Floats: ...
+    def copies(self, runtime: Runtime, /) -> tuple[Indices, Floats]: ...
+
+def from_points(points: Floats, runtime: Runtime, metric: Metric, power: float) -> Similarity: ...
+def from_matrix(matrix: Floats, runtime: Runtime) -> Similarity: ...
+def from_graph(
+    offsets: Indices, indices: Indices, values: Floats, shape: tuple[int, int]
+) -> Similarity: ...
+def from_function(size: int, block: Callable[[Indices, Indices], ArrayLike], /) -> Similarity: ...
+def quantile(
+    similarity: Similarity,
+    q: float,
+    weights: Floats,
+    diagonal: Floats,
+    seed: int,
+    runtime: Runtime,
+    /,
+) -> float | None: ...
+
+class Problem:
+    def __init__(
+        self,
+        similarity: Similarity,
+        preferences: Floats,
+        weights: Floats,
+        tie_ranks: Indices,
+        runtime: Runtime,
+        /,
+    ) -> None: ...
+
+class Neighbors:
+    def __init__(self, problem: Problem, first_length: int = 0) -> None: ...
+    @property
+    def bytes(self) -> int: ...
+
+class Engine:
+    __members__: ClassVar[dict[str, Engine]]
+
+class Convergence:
+    __members__: ClassVar[dict[str, Convergence]]
+
+class Progress:
+    iteration: int
+    n_exemplars: int
+    n_changed: int
+    damping: float
+    stable: int
+    window: int
+
+class Options:
+    def __init__(
+        self,
+        damping: float | None,
+        convergence: Convergence,
+        window: int | None,
+        max_iterations: int | None,
+        tolerance: float,
+        seed: int,
+        engine: Engine,
+        keep_messages: bool,
+        callback: Callable[[Progress], bool] | None,
+        /,
+    ) -> None: ...
+
+class Run:
+    converged: bool
+    history: NDArray[np.void]
+    evidence: Floats
+    self_responsibility: Floats
+    responsibility: Floats
+    availability: Floats
+
+def propagate(problem: Problem, options: Options, neighbors: Neighbors | None, /) -> Run: ...
+
+class Assignment:
+    exemplars: Indices
+    labels: Indices
+    similarity: Floats
+    second_similarity: Floats
+    net_similarity: float
+
+def exemplars_of(run: Run, /) -> Indices: ...
+def assign(problem: Problem, exemplars: Indices, /) -> Assignment: ...
+def medoids(problem: Problem, labels: Indices, /) -> Indices: ...
+def local_search(
+    problem: Problem, exemplars: Indices, neighbors: Neighbors | None, /
+) -> Indices: ...
+def nearest(
+    similarity: Similarity, rows: Indices, columns: Indices, count: int, runtime: Runtime, /
+) -> tuple[Indices, Floats]: ...

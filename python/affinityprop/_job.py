@@ -1,0 +1,103 @@
+"""One call's data, settings and resources, made ready for message passing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _checks, _core, _mistakes, _nodes, _resources
+from ._affinities import make_source
+from ._nodes import Nodes
+from ._progress import Reporter
+from ._settings import Settings
+from ._types import Affinity, Floats
+
+
+@dataclass(frozen=True)
+class Job:
+    nodes: Nodes
+    settings: Settings
+    # As given, or else the quantile; by row.
+    preference: float | Floats
+    seed: int
+    reporter: Reporter
+    # The data's pandas index, if it had one.
+    index: Any
+
+    def propagate(self, problem: _core.Problem, neighbors: _core.Neighbors | None) -> _core.Run:
+        options = self.settings.options(self.seed, self.reporter.on_iteration)
+        with self.reporter.phase("messages", counts_iterations=True):
+            return _core.propagate(problem, options, neighbors)
+
+    @contextmanager
+    def naming_rows(self) -> Iterator[None]:
+        """Restates the core's errors about a node in terms of the caller's rows."""
+        try:
+            yield
+        except _core.UnreachablePoint as error:
+            raise ValueError(
+                f"point {self.nodes.rows[error.args[0]]} can neither be an exemplar nor reach one: "
+                "give it a finite preference, or a link to a point that has one"
+            ) from None
+
+
+def prepare(
+    data: Any,
+    settings: Settings,
+    affinity: Affinity = "euclidean",
+    power: float | None = None,
+    sample_weight: Any = None,
+    preference: Any = None,
+    quantile: float = 0.5,
+    *,
+    preference_varies: bool = False,
+) -> Job:
+    """Checks the data, merges its copies and finds the preference.
+
+    With `preference_varies`, only merges that suit every preference are made.
+    """
+    seed = _checks.seed(settings.random_state)
+    reporter = Reporter(bool(settings.verbose), settings.callback)
+    # Blocks are asked of a callable on the caller's own thread: it need not be thread-safe.
+    threads = 1 if callable(affinity) else settings.n_threads
+    runtime = _resources.runtime(_length(data), threads, settings.max_memory, reporter.on_tick)
+    with reporter.phase("checking"):
+        source = make_source(data, affinity, power, runtime)
+    n = len(source.similarity)
+    weights = _checks.weights(sample_weight, n)
+    if preference is not None:
+        preference = _checks.preference(preference, n)
+    _mistakes.warn_about_data(data, affinity, source)
+
+    unmerged, identical = np.arange(n), _nodes.identical_rows(source)
+    reorder = not settings.keep_messages
+    nodes, groups = None, unmerged if source.kind == "graph" else identical
+    if preference is None:
+        with reporter.phase("preference"):
+            nodes = _nodes.make_nodes(source, runtime, weights, groups, reorder=reorder)
+            preference = _nodes.quantile(nodes, quantile, seed)
+
+    if not settings.merges_copies:
+        wanted = unmerged
+    elif source.kind == "computed" or preference_varies or sample_weight is not None:
+        wanted = identical
+    else:
+        wanted = _nodes.interchangeable_rows(source, preference)
+    if nodes is None or not np.array_equal(wanted, groups):
+        nodes = _nodes.make_nodes(source, runtime, weights, wanted, preference, reorder=reorder)
+    index = data.index if hasattr(data, "iloc") else None
+    return Job(nodes, settings, preference, seed, reporter, index)
+
+
+def _length(data: Any) -> int:
+    shape = getattr(data, "shape", None)
+    if shape:
+        return int(shape[0])
+    try:
+        return len(data)
+    except TypeError:
+        raise ValueError(
+            f"data must be an array or a sequence, not {type(data).__name__}"
+        ) from None
