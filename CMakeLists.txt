@@ -22,6 +22,7 @@ if(AFFINITYPROP_SANITIZE)
 endif()
 
 add_library(affinityprop STATIC
+  cpp/src/bound.cpp
   cpp/src/engine/column_pass.cpp
   cpp/src/engine/dense.cpp
   cpp/src/engine/monitor.cpp
@@ -30,9 +31,11 @@ add_library(affinityprop STATIC
   cpp/src/engine/pruned_columns.cpp
   cpp/src/engine/support.cpp
   cpp/src/extraction.cpp
+  cpp/src/hierarchy.cpp
   cpp/src/kernels/dispatch.cpp
   cpp/src/local_search.cpp
   cpp/src/neighbors.cpp
+  cpp/src/preference_range.cpp
   cpp/src/problem.cpp
   cpp/src/quantile.cpp
   cpp/src/runtime.cpp
@@ -45,6 +48,7 @@ add_library(affinityprop STATIC
   cpp/src/similarity/ranked_columns.cpp
   cpp/src/similarity/scan_search.cpp
   cpp/src/similarity/screen.cpp
+  cpp/src/similarity/sparse_points.cpp
   cpp/src/sort.cpp
 )
 add_library(affinityprop::affinityprop ALIAS affinityprop)
@@ -86,7 +90,9 @@ if(SKBUILD)
   pybind11_add_module(_core NO_EXTRAS
     cpp/bindings/extraction.cpp
     cpp/bindings/module.cpp
+    cpp/bindings/objective.cpp
     cpp/bindings/propagate.cpp
+    cpp/bindings/rows.cpp
     cpp/bindings/runtime.cpp
     cpp/bindings/similarity.cpp
   )

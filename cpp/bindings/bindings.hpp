@@ -52,5 +52,7 @@ void bind_runtime(py::module_& module);
 void bind_similarity(py::module_& module);
 void bind_propagate(py::module_& module);
 void bind_extraction(py::module_& module);
+void bind_objective(py::module_& module);
+void bind_rows(py::module_& module);
 
 }  // namespace affinityprop::bindings

@@ -7,4 +7,6 @@ PYBIND11_MODULE(_core, module) {
   bind_similarity(module);
   bind_propagate(module);
   bind_extraction(module);
+  bind_objective(module);
+  bind_rows(module);
 }

@@ -1,6 +1,21 @@
 """Exact Affinity Propagation that converges, needs no n x n memory, and is fast."""
 
+from . import plot, similarity
 from ._cluster import cluster
+from ._estimator import AffinityPropagation, affinity_propagation
+from ._hierarchy import Hierarchy, hierarchy
+from ._preferences import preference_path, preference_range
 from ._result import Clustering
 
-__all__ = ["Clustering", "cluster"]
+__all__ = [
+    "AffinityPropagation",
+    "Clustering",
+    "Hierarchy",
+    "affinity_propagation",
+    "cluster",
+    "hierarchy",
+    "plot",
+    "preference_path",
+    "preference_range",
+    "similarity",
+]

@@ -1,0 +1,1 @@
+AffinityPropagation = affinity_propagation = None

@@ -1,0 +1,1 @@
+preference_path = preference_range = None
