@@ -22,7 +22,8 @@ struct BlockSupport {
 
 /// All that the rows need to know of the columns.
 struct RowInput {
-  /// c(k) = r(k,k) + support(k) of the last iteration, for every point; 0 before the first.
+  /// c(k) = r(k,k) + support(k) of the last iteration, for every point. It starts at 0, or at
+  /// -inf for a barred point.
   const double* column_total;
   /// a(i,i) + preference(i), indexed by point. Only the pass's own rows are read.
   const double* own_offer;

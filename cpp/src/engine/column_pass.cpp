@@ -23,7 +23,12 @@ ColumnPass::ColumnPass(const Problem& problem, std::uint64_t seed, double tolera
       tolerance_(tolerance),
       preferences_(problem.preferences()),
       own_offer_(preferences_),
-      support_(padded(problem.size())) {}
+      support_(padded(problem.size())) {
+  // A barred point makes no offers, not even in the first iteration.
+  for (Index k = 0; k < problem.size(); ++k) {
+    if (preferences_[k] == -kInfinity) column_total[k] = -kInfinity;
+  }
+}
 
 RowInput ColumnPass::input(double damping) const {
   return {column_total.data(), own_offer_.data(), last_damping_, damping, sole_option_lead_};

@@ -1,0 +1,16 @@
+add_executable(affinityprop_tests
+  main.cpp
+  test_arguments.cpp
+  test_engines.cpp
+  test_similarity.cpp
+)
+target_link_libraries(affinityprop_tests PRIVATE affinityprop::affinityprop)
+add_test(NAME core COMMAND affinityprop_tests)
+
+# The linker could hand baseline code a shared symbol's wide-vector copy, so there must be none.
+if(AFFINITYPROP_X86 AND NOT AFFINITYPROP_SANITIZE)
+  add_test(NAME kernels_export_only_their_tables COMMAND ${CMAKE_NM} --extern-only --defined-only
+    $<TARGET_OBJECTS:kernels_avx2> $<TARGET_OBJECTS:kernels_avx512>)
+  set_tests_properties(kernels_export_only_their_tables PROPERTIES
+    PASS_REGULAR_EXPRESSION "avx512_kernels" FAIL_REGULAR_EXPRESSION " [TWi] ")
+endif()

@@ -1,0 +1,110 @@
+#pragma once
+
+// Seeded inputs of every kind that the core takes.
+
+#include <affinityprop/affinityprop.hpp>
+#include <cmath>
+#include <numeric>
+#include <random>
+#include <string>
+
+using namespace affinityprop;
+
+inline std::vector<Index> first_indices(Index n) {
+  std::vector<Index> indices(n);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
+
+inline const std::vector<std::string> kinds = {
+    "planar",   "clumped",    "wide",      "wide float", "manhattan", "powered", "sphere",
+    "integers", "asymmetric", "forbidden", "strided",    "graph",     "function"};
+
+/// Owns the arrays that its similarity borrows.
+class Input {
+ public:
+  Input(const std::string& kind, Index n, unsigned seed) : random_(seed), n_(n) {
+    Runtime runtime(1);
+    if (kind == "planar" || kind == "clumped" || kind == "powered" || kind == "manhattan") {
+      const int dimensions = kind == "planar" || kind == "clumped" ? 2 : seed % 2 ? 3 : 11;
+      fill(dimensions, kind == "clumped");
+      const Metric metric = kind == "manhattan" ? Metric::manhattan : Metric::euclidean;
+      const double power = kind == "manhattan" ? 1 : kind == "powered" ? 1 + 0.7 * (seed % 3) : 2;
+      similarity = from_points<double>({values_.data(), n, dimensions}, runtime, metric, power);
+    } else if (kind == "wide" || kind == "integers") {
+      fill(19, false);
+      for (double& value : values_) value = kind == "wide" ? value + 1e6 : std::round(value);
+      similarity = from_points<double>({values_.data(), n, 19}, runtime);
+    } else if (kind == "wide float") {
+      fill(37, true);
+      floats_.assign(values_.begin(), values_.end());
+      similarity = from_points<float>({floats_.data(), n, 37}, runtime);
+    } else if (kind == "sphere") {
+      fill(3, false);
+      for (double* p = values_.data(); p != values_.data() + 3 * n; p += 3) {
+        const double length = std::hypot(p[0], p[1], p[2]);
+        for (int axis = 0; axis < 3; ++axis) p[axis] /= length;
+      }
+      similarity = from_points<double>({values_.data(), n, 3}, runtime, Metric::great_circle, 1);
+    } else {
+      make_matrix(kind, runtime);
+    }
+  }
+  Input(const Input&) = delete;
+
+  std::vector<double> whole() const {
+    std::vector<double> matrix(static_cast<std::size_t>(n_) * n_);
+    similarity->block(first_indices(n_), first_indices(n_), matrix.data());
+    return matrix;
+  }
+
+  SimilarityPtr similarity;
+
+ private:
+  void fill(int dimensions, bool clumped) {
+    std::normal_distribution<double> normal;
+    values_.resize(static_cast<std::size_t>(n_) * dimensions);
+    for (std::size_t j = 0; j < values_.size(); ++j) {
+      const int clump = j / dimensions % 5;
+      const double width = clumped ? std::pow(0.1, clump % 4) : 1;
+      values_[j] = width * normal(random_) + (clumped ? 3 * std::sin(clump + 2.0 * (j % dimensions)) : 0);
+    }
+  }
+
+  void make_matrix(const std::string& kind, Runtime& runtime) {
+    fill(n_, false);
+    for (double& value : values_) {
+      const bool forbidden = (kind == "forbidden" || kind == "graph") && random_() % 10 > 0;
+      value = forbidden ? -kInfinity : value;
+    }
+    if (kind == "graph") {
+      offsets_ = {0};
+      for (std::size_t entry = 0; entry < values_.size(); ++entry) {
+        if (values_[entry] > -kInfinity) {
+          indices_.push_back(static_cast<Index>(entry % n_));
+          links_.push_back(values_[entry]);
+        }
+        if ((entry + 1) % n_ == 0) offsets_.push_back(static_cast<std::int64_t>(links_.size()));
+      }
+      similarity = from_graph({n_, n_, offsets_, indices_, links_});
+    } else if (kind == "function") {
+      similarity = from_function(n_, [this](Indices rows, Indices columns, double* out) {
+        for (Index i : rows) {
+          for (Index k : columns) *out++ = values_[i * n_ + k];
+        }
+      });
+    } else if (kind == "strided") {
+      floats_.assign(values_.begin(), values_.end());
+      similarity = from_matrix<float>({floats_.data() + n_ - 1, n_, n_, -1, n_}, runtime);
+    } else {
+      similarity = from_matrix<double>({values_.data(), n_, n_}, runtime);
+    }
+  }
+
+  std::mt19937 random_;
+  Index n_;
+  std::vector<double> values_, links_;
+  std::vector<float> floats_;
+  std::vector<std::int64_t> offsets_;
+  std::vector<Index> indices_;
+};
