@@ -26,6 +26,12 @@ class Job:
     # The data's pandas index, if it had one.
     index: Any
 
+    def __enter__(self) -> "Job":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        """Releases what the job holds outside this process."""
+
     def propagate(self, problem: _core.Problem, neighbors: _core.Neighbors | None) -> _core.Run:
         options = self.settings.options(self.seed, self.reporter.on_iteration)
         with self.reporter.phase("messages", counts_iterations=True):
