@@ -20,7 +20,8 @@ void bind_runtime(py::module_& module) {
              });
            }),
            py::arg("threads"), py::arg("max_memory"), py::arg("tick") = py::none())
-      .def_property_readonly("threads", &Runtime::threads);
+      .def_property_readonly("threads", &Runtime::threads)
+      .def_property_readonly("reserved", &Runtime::reserved);
 
   module.def("instruction_sets", &instruction_sets);
   module.def("instruction_set", &instruction_set);

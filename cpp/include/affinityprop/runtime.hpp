@@ -28,6 +28,9 @@ class Runtime {
 
   int threads() const { return threads_; }
 
+  /// The bytes that count against the limit now.
+  std::int64_t reserved() const { return reserved_; }
+
   /// Runs `body(task, thread)` for every task, and rethrows the first exception.
   void parallel_for(std::size_t tasks, const std::function<void(std::size_t, int)>& body);
 
