@@ -39,15 +39,7 @@ Copies Similarity::copies(Runtime& runtime) const {
 }
 
 Tally Similarity::tally(Span<double> weights, double low, double high, Runtime& runtime) const {
-  const std::vector<Index> columns = index_range(0, size());
-  const auto count = [&](Index first, Index last, Tally& tally) {
-    const std::unique_ptr<double[]> values(new double[(last - first) * columns.size()]);
-    block(Indices(columns).slice(first, last - first), columns, values.get());
-    for (Index i = first; i < last; ++i) {
-      tally_row(values.get() + (i - first) * columns.size(), i, weights, weights[i], tally);
-    }
-  };
-  return tally_rows(size(), rows_per_request(size()), low, high, runtime, count);
+  return tally_blocks(*this, /*symmetric=*/false, weights, low, high, runtime);
 }
 
 void Similarity::column_sums(Indices members, Span<double> weights, Span<double> bonus, double* out,

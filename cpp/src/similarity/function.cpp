@@ -1,7 +1,43 @@
+#include "similarity/scan_search.hpp"
 #include "similarity/shared.hpp"
 
 namespace affinityprop {
 namespace {
+
+/// A few columns of another source, fetched for every row at once.
+class Strip final : public Similarity {
+ public:
+  Strip(const Similarity& source, Indices columns)
+      : source_(source), positions_(positions_of(columns, source.size())), width_(columns.size()) {
+    values_.resize(size() * width_);
+    if (width_) source.block(index_range(0, size()), columns, values_.data());
+  }
+
+  Index size() const override { return source_.size(); }
+  Traits traits() const override { return source_.traits(); }
+  SimilarityPtr select(Indices points) const override { return source_.select(points); }
+
+  void block(Indices rows, Indices columns, double* out) const override {
+    for (Index i : rows) {
+      for (Index k : columns) *out++ = values_[i * width_ + positions_[k]];
+    }
+  }
+
+ private:
+  const Similarity& source_;
+  std::vector<Index> positions_;
+  std::size_t width_;
+  std::vector<double> values_;
+};
+
+class StripSearch final : public ScanSearch {
+ public:
+  StripSearch(std::unique_ptr<Strip> strip, Indices columns, Runtime& runtime)
+      : ScanSearch(*strip, columns, runtime), strip_(std::move(strip)) {}
+
+ private:
+  std::unique_ptr<Strip> strip_;
+};
 
 class Function final : public Similarity {
  public:
@@ -31,6 +67,15 @@ class Function final : public Similarity {
 
   SimilarityPtr select(Indices points) const override {
     return std::make_shared<Function>(take(places_, points), function_);
+  }
+
+  /// The engine often searches a few columns for each block of rows in turn. Calls have an
+  /// overhead, so one serves them all.
+  std::unique_ptr<Search> search(Indices columns, Runtime& runtime) const override {
+    if (columns.size() > 32 || columns.size() * size() > kTilePairs) {
+      return Similarity::search(columns, runtime);
+    }
+    return std::make_unique<StripSearch>(std::make_unique<Strip>(*this, columns), columns, runtime);
   }
 
  private:

@@ -5,10 +5,12 @@
 
 namespace affinityprop {
 
-/// How many rows to ask for at once, for a block that fits in the cache.
-inline std::size_t rows_per_request(std::size_t columns) {
-  return std::clamp<std::size_t>((std::size_t{1} << 19) / (columns + 1), 1, 256);
-}
+/// The most pairs that a source is asked for at once: they fit in the cache.
+inline constexpr std::size_t kTilePairs = 1 << 18;
+
+/// Tallies any source through its blocks. Of a `symmetric` one it asks for half.
+Tally tally_blocks(const Similarity& similarity, bool symmetric, Span<double> weights, double low,
+                   double high, Runtime& runtime);
 
 /// Keeps the `rank` largest values that it is shown.
 class Leaders {
@@ -49,6 +51,10 @@ class ScanSearch : public Search {
   const Similarity& similarity_;
   Runtime& runtime_;
   RankedColumns columns_;
+
+ private:
+  /// How many of the queries, in `order`, are best answered from the first one's columns.
+  std::size_t batch_size(Span<Query> queries, Indices order) const;
 };
 
 }  // namespace affinityprop
