@@ -1,3 +1,4 @@
+#include "affinityprop/sparse_points.hpp"
 #include "bindings.hpp"
 
 namespace affinityprop::bindings {
@@ -13,6 +14,13 @@ MatrixView<T> matrix_view(const py::array_t<T, 0>& array) {
           array.strides(1) / item};
 }
 
+/// The source, holding on to what it borrows. (py::keep_alive<0, N> crashes on a failed overload.)
+py::object borrowing(SimilarityPtr source, py::handle owner) {
+  py::object result = py::cast(std::move(source));
+  result.attr("_borrowed") = owner;
+  return result;
+}
+
 /// Sources borrow their arrays, so none may be converted on the way in.
 template <class T>
 void bind_dense_sources(py::module_& module) {
@@ -20,17 +28,17 @@ void bind_dense_sources(py::module_& module) {
       "from_points",
       [](const py::array_t<T, 0>& points, Runtime& runtime, Metric metric, double power) {
         const MatrixView<T> view = matrix_view(points);
-        return without_gil([&] { return from_points(view, runtime, metric, power); });
+        return borrowing(without_gil([&] { return from_points(view, runtime, metric, power); }),
+                         points);
       },
-      py::arg("points").noconvert(), py::arg("runtime"), py::arg("metric"), py::arg("power"),
-      py::keep_alive<0, 1>());
+      py::arg("points").noconvert(), py::arg("runtime"), py::arg("metric"), py::arg("power"));
   module.def(
       "from_matrix",
       [](const py::array_t<T, 0>& matrix, Runtime& runtime) {
         const MatrixView<T> view = matrix_view(matrix);
-        return without_gil([&] { return from_matrix(view, runtime); });
+        return borrowing(without_gil([&] { return from_matrix(view, runtime); }), matrix);
       },
-      py::arg("matrix").noconvert(), py::arg("runtime"), py::keep_alive<0, 1>());
+      py::arg("matrix").noconvert(), py::arg("runtime"));
 }
 
 SimilarityPtr from_callable(Index size, std::function<Array<double>(py::array, py::array)> call) {
@@ -67,15 +75,14 @@ void bind_similarity(py::module_& module) {
       .value("cosine", Metric::cosine)
       .value("great_circle", Metric::great_circle);
 
-  py::class_<Similarity, SimilarityPtr>(module, "Similarity")
+  py::class_<Similarity, SimilarityPtr>(module, "Similarity", py::dynamic_attr())
       .def("__len__", &Similarity::size)
       .def("block", &block)
-      .def(
-          "select",
-          [](const Similarity& self, const Array<Index>& points) {
-            return without_gil([&] { return self.select(view(points)); });
-          },
-          py::keep_alive<0, 1>())
+      .def("select",
+           [](const Similarity& self, const Array<Index>& points) {
+             return borrowing(without_gil([&] { return self.select(view(points)); }),
+                              py::cast(&self));
+           })
       .def("locality_order",
            [](const Similarity& self, Runtime& runtime) {
              return to_array(without_gil([&] { return self.locality_order(runtime); }));
@@ -96,13 +103,20 @@ void bind_similarity(py::module_& module) {
       "from_graph",
       [](const Array<std::int64_t>& offsets, const Array<Index>& indices,
          const Array<double>& values, std::pair<std::int64_t, std::int64_t> shape) {
-        return without_gil([&] {
-          return from_graph(
-              {shape.first, shape.second, view(offsets), view(indices), view(values)});
-        });
+        const SparseView graph = {shape.first, shape.second, view(offsets), view(indices),
+                                  view(values)};
+        return borrowing(without_gil([&] { return from_graph(graph); }),
+                         py::make_tuple(offsets, indices, values));
       },
       py::arg("offsets").noconvert(), py::arg("indices").noconvert(), py::arg("values").noconvert(),
-      py::arg("shape"), py::keep_alive<0, 1>(), py::keep_alive<0, 2>(), py::keep_alive<0, 3>());
+      py::arg("shape"));
+  module.def("from_sparse_points", [](const Array<std::int64_t>& offsets,
+                                      const Array<Index>& indices, const Array<double>& values,
+                                      std::pair<std::int64_t, std::int64_t> shape, Metric metric,
+                                      double power, bool centred) {
+    const SparseView rows = {shape.first, shape.second, view(offsets), view(indices), view(values)};
+    return without_gil([&] { return from_sparse_points(rows, metric, power, centred); });
+  });
   module.def("from_function", &from_callable);
 
   module.def("quantile", [](const Similarity& similarity, double q, const Array<double>& weights,

@@ -1,14 +1,18 @@
 """Turns the caller's arguments into clean values, or says what is wrong with them."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Set
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from ._types import Floats, Seed
+
+_NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
+_TEXT_HINT = '; to cluster strings, pass affinity="levenshtein"'
 
 
 def choice(name: str, value: object, options: Collection[str | None]) -> None:
@@ -49,7 +53,7 @@ def seed(random_state: Seed) -> int:
     )
 
 
-def _floats(name: str, values: Any) -> Floats:
+def floats(name: str, values: Any) -> Floats:
     """Float32 and float64 arrays pass through without a copy."""
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values; fill or drop them first")
@@ -60,19 +64,129 @@ def _floats(name: str, values: Any) -> Floats:
         if array.dtype not in (np.float32, np.float64) or not array.flags.aligned:
             array = array.astype(np.float64)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold real numbers: {error}") from error
+        hint = _TEXT_HINT if name == "data" and "<U" in str(error) else ""
+        raise ValueError(f"{name} must hold real numbers: {error}{hint}") from error
+    return array
+
+
+def is_pandas(data: Any) -> bool:
+    return hasattr(data, "iloc") and hasattr(data, "to_numpy")
+
+
+def _row_name(data: Any, row: int) -> str:
+    label = data.index[row : row + 1].tolist()[0] if is_pandas(data) else row
+    return f"row {row}" if str(label) == str(row) else f"row {row} ({label!r})"
+
+
+def _place(data: Any, row: int, column: int) -> str:
+    name = data.columns.tolist()[column] if is_pandas(data) and data.ndim == 2 else int(column)
+    return f"{_row_name(data, row)}, column {name!r}"
+
+
+def _frame_values(data: Any) -> Floats:
+    """A Series is one column."""
+    from pandas.api.types import infer_dtype
+
+    frame = data.to_frame() if data.ndim == 1 else data
+    dtypes = frame.dtypes.tolist()
+    for j, dtype in enumerate(dtypes):
+        if dtype.kind not in "biuf" and (kind := infer_dtype(frame.iloc[:, j])) not in _NUMERIC:
+            raise ValueError(
+                f"column {frame.columns.tolist()[j]!r} of data is not numeric ({kind}): drop or "
+                f"encode it{_TEXT_HINT if kind == 'string' and len(dtypes) == 1 else ''}"
+            )
+    if not all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in dtypes):
+        frame = frame.where(frame.notna(), np.nan).astype(np.float64)
+    array = floats("data", frame.to_numpy())
+    if array.size and np.isnan(array.max()):
+        place = _place(frame, *np.argwhere(np.isnan(array))[0])
+        raise ValueError(f"data has a missing value (NaN) at {place}; fill or drop it first")
     return array
 
 
 def table(data: Any) -> Floats:
     """Dense two-dimensional data."""
-    array = _floats("data", data)
+    array = _frame_values(data) if is_pandas(data) else floats("data", data)
     if array.size == 0:
         raise ValueError(f"data is empty: its shape is {array.shape}")
     if array.ndim != 2:
         hint = "; use data.reshape(-1, 1) for points with one feature" if array.ndim == 1 else ""
         raise ValueError(f"data must have two dimensions, but its shape is {array.shape}{hint}")
     return array
+
+
+def matrix(data: Any) -> Floats:
+    """Dense similarities, which are read by position."""
+    if is_pandas(data) and data.ndim == 2:
+        rows, columns = data.index.tolist(), data.columns.tolist()
+        if rows != columns and len(rows) == len(columns) and set(rows) == set(columns):
+            raise ValueError("data's columns are its rows in another order: pass data[data.index]")
+    return table(data)
+
+
+def points(data: Any) -> Floats:
+    """Finite coordinates, in contiguous rows."""
+    array = np.ascontiguousarray(table(data))
+    if not (math.isfinite(array.min()) and math.isfinite(array.max())):
+        row, column = np.argwhere(~np.isfinite(array))[0]
+        what = "NaN" if np.isnan(array[row, column]) else "infinity"
+        raise ValueError(
+            f"data contains {what} at {_place(data, row, column)}; points must be finite"
+        )
+    return array
+
+
+def places(data: Any) -> Floats:
+    """Degrees of latitude and longitude."""
+    if sparse.issparse(data) or (array := points(data)).shape[1] != 2:
+        raise ValueError(
+            'affinity="haversine" takes dense data with two columns, latitude and longitude, '
+            f"not {type(data).__name__} of shape {np.shape(data)}"
+        )
+    for column, (name, low, high) in enumerate([("latitude", -90, 90), ("longitude", -180, 360)]):
+        if (outside := (array[:, column] < low) | (array[:, column] > high)).any():
+            row = int(outside.argmax())
+            raise ValueError(
+                f"data has a {name} of {array[row, column]:g} at {_place(data, row, column)}, "
+                f"outside [{low}, {high}]; the columns are latitude, then longitude, in degrees"
+            )
+    return array.astype(np.float64)
+
+
+def items(data: Any) -> Any:
+    """Data of any kind, in a form that an array of indices can select rows from."""
+    if sparse.issparse(data):
+        return sparse_rows(data)
+    if isinstance(data, str | bytes | Set | Mapping):
+        raise ValueError(f"data must be an array or a sequence, not {type(data).__name__}")
+    if np.ma.is_masked(data):
+        raise ValueError("data has masked values; fill or drop them first")
+    try:
+        # NumPy's own strings are all as wide as the longest, and turn any other value into text.
+        is_text = isinstance(data, list | tuple) and any(isinstance(each, str) for each in data)
+        array = np.asarray(data, object if is_text else None)
+        if array.dtype.kind in "SUT":
+            array = np.asarray(data, object)
+    except ValueError:
+        array = np.fromiter(data, object)
+    if array.ndim == 0 or len(array) == 0:
+        raise ValueError(f"data is empty: its shape is {array.shape}")
+    return array
+
+
+def strings(data: Any) -> NDArray[np.object_]:
+    array = items(data)
+    if sparse.issparse(array) or array.shape[1:] not in ((), (1,)):
+        raise ValueError(
+            f'affinity="levenshtein" takes one string for each point, not shape {array.shape}'
+        )
+    for row, text in enumerate(array.flat):
+        if not isinstance(text, str):
+            raise ValueError(
+                f'affinity="levenshtein" takes strings, but data has {text!r} at '
+                f"{_row_name(data, row)}"
+            )
+    return np.asarray(array).reshape(-1)
 
 
 def sparse_rows(data: Any) -> sparse.csr_array:
@@ -92,7 +206,7 @@ def sparse_rows(data: Any) -> sparse.csr_array:
 
 
 def _per_point(name: str, values: Any, n: int) -> Floats:
-    array = _floats(name, values).astype(np.float64)
+    array = floats(name, values).astype(np.float64)
     if array.shape not in ((), (n,)):
         raise ValueError(
             f"{name} must be a number or one value for each of the {n} points, "

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from ._affinities import Source
+from ._affinities import Source, takes_objects
 from ._types import Affinity, Floats, Indices
 
 
@@ -22,32 +22,49 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
 
 
 def _spread_sample(n: int) -> Indices:
-    return np.arange(0, n, 1 + (n - 1) // 24)
+    return np.arange(0, n, 1 + (n - 1) // 48)
 
 
 def _looks_like_distances(source: Source) -> bool:
-    if source.diagonal.any() or source.copy_similarity.min() <= 0:
+    if source.kind == "matrix" and source.copy_similarity.min() <= 0:
         return False
     sample = _spread_sample(len(source.diagonal))
     block = source.similarity.block(sample, sample)
-    if block.min() < 0 or not block.any():
+    rounding = 1e-3 * block.max()
+    if rounding <= 0 or block.min() < -rounding or np.abs(source.diagonal).max() > rounding:
         return False
+    block = np.abs(block) / block.max()
+    np.fill_diagonal(block, 0)
     # Roots of distances, squared or not, obey the triangle inequality; a graph's weights do not.
     root = np.sqrt(block)
-    return bool((root[:, None] <= (root[:, :, None] + root) * (1 + 1e-3)).all())
+    if (root[:, None] > (root[:, :, None] + root) * 1.001 + 1e-3).any():
+        return False
+    return len(block) < 6 or _transitivity(block) < 0
+
+
+def _transitivity(block: Floats) -> float:
+    """Positive where two large values of a triangle go with a large third, as similarities do.
+
+    Among distances it is the small values that go together.
+    """
+    m, rows, columns = len(block), block.sum(axis=1), block.sum(axis=0)
+    centred = block - (rows[:, None] + columns - rows.sum() / (m - 1)) / (m - 2)
+    np.fill_diagonal(centred, 0)
+    return float(np.vdot(centred @ centred, centred) / (np.linalg.norm(centred) + 1e-6) ** 3)
 
 
 def _looks_like_a_matrix(data: Any, n: int) -> bool:
-    if (
-        n < 4
-        or sparse.issparse(data)
-        or np.shape(data[0] if type(data) is list else data)[-1:] != (n,)
-    ):
+    shape = (n, *np.shape(data[0])) if isinstance(data, list | tuple) else np.shape(data)
+    if n < 4 or shape != (n, n):
         return False
+    if sparse.issparse(data):
+        rows = sparse.csr_array(data, dtype=float)
+        rounding = 1e-6 * (rows.max() - rows.min())
+        return bool(sparse.triu(rows, 1).nnz >= n / 2 and abs(rows - rows.T).max() < rounding)
     sample = _spread_sample(n)
     block = np.asarray(data)[np.ix_(sample, sample)].astype(float)
-    is_varied = np.ptp(block[~np.eye(len(sample), dtype=bool)]) > 0
-    return bool(is_varied and np.abs(block - block.T).max() <= 1e-6 * np.abs(block).max())
+    spread = np.ptp(block[~np.eye(len(sample), dtype=bool)])
+    return bool(np.abs(block - block.T).max() < 1e-5 * spread)
 
 
 def warn_about_data(data: Any, affinity: Affinity, source: Source) -> None:
@@ -56,7 +73,12 @@ def warn_about_data(data: Any, affinity: Affinity, source: Source) -> None:
             "data looks like distances (a zero diagonal, and larger values elsewhere), but "
             'affinity="precomputed" takes similarities, where larger means closer. Pass -data.'
         )
-    is_points = source.kind == "computed" and isinstance(affinity, str)
+    if callable(affinity) and _looks_like_distances(source):
+        warn(
+            "affinity seems to return distances (zero for a point and itself, and larger values "
+            "elsewhere), but it must return similarities, where larger means closer. Negate it."
+        )
+    is_points = source.kind == "computed" and not takes_objects(affinity)
     if is_points and _looks_like_a_matrix(data, len(source.diagonal)):
         warn(
             "data is square and symmetric, like a similarity matrix, but its rows are being "

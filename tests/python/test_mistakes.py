@@ -1,0 +1,101 @@
+"""The usual mistakes are pointed out, and ordinary input is left in peace."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.datasets import load_digits
+from sklearn.metrics.pairwise import cosine_similarity
+from sklearn.neighbors import kneighbors_graph
+
+import affinityprop as ap
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+def point_sets():
+    generator = np.random.default_rng(0)
+    for n, dimensions in [(12, 3), (30, 5), (60, 300), (200, 20)]:
+        yield generator.random((n, dimensions))
+    yield load_digits().data[:100]
+
+
+POINT_SETS = pytest.mark.parametrize("points", list(point_sets()), ids=lambda x: str(x.shape))
+PLANE = np.random.default_rng(1).random((30, 2))
+KERNEL = np.exp(-cdist(PLANE, PLANE))
+
+
+def without_diagonal(matrix):
+    return matrix - np.diag(np.diag(matrix))
+
+
+@POINT_SETS
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cityblock", "cosine"])
+def test_distances_passed_as_similarities_warn(points, metric):
+    with pytest.warns(UserWarning, match="looks like distances.*Pass -data"):
+        ap.cluster(cdist(points, points, metric), affinity="precomputed", max_iter=1)
+
+
+def test_a_callable_that_returns_distances_warns():
+    with pytest.warns(UserWarning, match="return distances.*Negate it"):
+        ap.cluster(PLANE, affinity=cdist, max_iter=1)
+
+
+@POINT_SETS
+def test_similarities_do_not_warn_even_with_a_zero_diagonal(points, recwarn):
+    squares = cdist(points, points, "sqeuclidean")
+    neighbours = kneighbors_graph(points, 3).toarray()
+    noise = np.random.default_rng(0).random(squares.shape)
+    for matrix in (
+        -squares,
+        cosine_similarity(points),
+        np.exp(-squares / squares.mean()),
+        1 / (1 + np.sqrt(squares)),
+        neighbours + neighbours.T,
+        noise * noise.T,
+    ):
+        ap.cluster(matrix, affinity="precomputed", max_iter=1)
+        ap.cluster(without_diagonal(matrix), affinity="precomputed", max_iter=1)
+    assert [w.message for w in recwarn if w.category is UserWarning] == []
+
+
+@pytest.mark.parametrize(
+    "form", [np.asarray, np.float32, np.ndarray.tolist, pd.DataFrame, sparse.coo_array]
+)
+def test_a_matrix_passed_as_points_warns_at_the_callers_line(form):
+    with pytest.warns(UserWarning, match='pass affinity="precomputed"') as caught:
+        ap.AffinityPropagation().fit(form(KERNEL))
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        np.random.default_rng(0).random((30, 30)),
+        1.8e9 + np.random.default_rng(0).random((30, 30)),
+        load_digits().data[:64],
+        np.eye(30),
+        np.ones((30, 30)),
+        sparse.eye(30),
+        sparse.random(30, 30, 0.2, random_state=0),
+        [[0, 1], [1, 0]],
+    ],
+)
+def test_points_that_happen_to_be_square_do_not_warn(points, recwarn):
+    ap.cluster(points, max_iter=1)
+    assert [w.message for w in recwarn if w.category is UserWarning] == []
+
+
+@pytest.mark.parametrize("preference", [0, 5, np.linspace(1, 2, 30)])
+def test_a_preference_above_every_similarity_warns(preference):
+    with pytest.warns(UserWarning, match="above every similarity.*Lower it"):
+        assert ap.cluster(PLANE, preference=preference).n_clusters == 30
+
+
+def test_a_high_preference_does_not_warn_unless_the_user_put_it_above_everything(recwarn):
+    assert ap.cluster(PLANE, preference_quantile=1).n_clusters == 30
+    ap.cluster(PLANE, preference=np.where(np.arange(30) < 3, 100, -1))
+    ap.cluster(KERNEL, affinity="precomputed", preference=0.9)
+    ap.cluster([[3.0]], preference=1)
+    assert not recwarn
