@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "bindings.hpp"
 
 namespace affinityprop::bindings {
@@ -17,9 +19,11 @@ void bind_extraction(py::module_& module) {
   module.def("medoids", [](const Problem& problem, const Array<Index>& labels) {
     return to_array(without_gil([&] { return medoids(problem, view(labels)); }));
   });
-  module.def("local_search", [](const Problem& problem, const Array<Index>& exemplars,
-                                std::shared_ptr<Neighbors> neighbors) {
-    return to_array(without_gil([&] { return local_search(problem, copy(exemplars), neighbors); }));
+  module.def("run_without_messages", [](std::size_t n) {
+    Run run;
+    run.converged = true;
+    run.evidence = run.self_responsibility = std::vector<double>(n, std::nan(""));
+    return run;
   });
   module.def("nearest", [](const Similarity& similarity, const Array<Index>& rows,
                            const Array<Index>& columns, int count, Runtime& runtime) {

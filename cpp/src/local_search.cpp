@@ -1,11 +1,11 @@
-// With each point's two best exemplars known, the value of every move is a sum over the list
-// entries above the second. Each cluster keeps its share of those sums, and a round makes many
-// moves at once, provided that no two touch the same cluster.
+// Each round offers the best move around every cluster, and makes all those that do not interfere.
 
 #include "affinityprop/local_search.hpp"
 
-#include "affinityprop/extraction.hpp"
-#include "common.hpp"
+#include <optional>
+
+#include "objective/cover.hpp"
+#include "objective/move_tables.hpp"
 
 namespace affinityprop {
 namespace {
@@ -13,250 +13,146 @@ namespace {
 /// A gain below this share of the terms that made it may be rounding.
 constexpr double kRounding = 1e-12;
 
-/// What a point gets now, and what it would get without its exemplar. Values are weighted.
-struct Standing {
-  Index exemplar, fallback;
-  double value, fallback_value;
-};
+constexpr Move kNoMove = {-kInfinity, -1, -1};
 
-/// What opening `column` is worth to one cluster.
-struct Interest {
-  Index column;
-  /// How many of the members with no fallback could use it.
-  Index rescued;
-  /// With the cluster's exemplar kept, and on top of that if it is dropped.
-  double gain, relief;
-};
+using Moves = std::vector<Move>;
 
-struct Cluster {
-  std::vector<Index> members;
-  std::vector<Interest> interests;
-  /// The cost of dropping the exemplar, apart from the `stranded` members with no fallback.
-  double loss = 0;
-  Index stranded = 0;
-  /// The size of the terms in these sums.
-  double magnitude = 0;
-};
+Moves best_first(Moves moves) {
+  std::stable_sort(moves.begin(), moves.end(), [](Move a, Move b) { return a.gain > b.gain; });
+  return moves;
+}
 
-/// Either index may be -1.
-struct Move {
-  double gain;
-  Index added, dropped;
-};
-
-class LocalSearch {
- public:
-  LocalSearch(const Problem& problem, Neighbors& lists, std::vector<Index> exemplars)
-      : problem_(problem),
-        lists_(lists),
-        n_(problem.size()),
-        exemplars_(assign(problem, std::move(exemplars)).exemplars),
-        is_exemplar_(n_),
-        standings_(n_),
-        clusters_(n_),
-        add_gain_(n_),
-        slots_(problem.runtime().threads()) {
-    for (Index k : exemplars_) is_exemplar_[k] = true;
-    refresh(index_range(0, n_));
-  }
-
-  std::vector<Index> run() {
-    while (make(improving_moves())) problem_.runtime().checkpoint();
-    return exemplars_;
-  }
-
- private:
-  /// Finds these rows' standings, and rebuilds the clusters that they end up in.
-  void refresh(const std::vector<Index>& rows) {
-    std::vector<char> unsettled(rows.size());
-    problem_.runtime().parallel_ranges(rows.size(), 256, [&](std::size_t first, std::size_t last) {
-      for (std::size_t j = first; j < last; ++j) unsettled[j] = !settle_from_list(rows[j]);
-    });
-    std::vector<Index> searched;
-    for (std::size_t j = 0; j < rows.size(); ++j) {
-      if (unsettled[j]) searched.push_back(rows[j]);
+/// What `propose(exemplar, cluster)` offers for each cluster.
+template <class Propose>
+Moves proposals(const Problem& problem, const MoveTables& tables, Propose&& propose) {
+  const std::vector<Index>& exemplars = tables.exemplars();
+  Moves moves(exemplars.size());
+  const std::size_t grain = 1 + 2048 * exemplars.size() / problem.size();
+  problem.runtime().parallel_ranges(moves.size(), grain, [&](std::size_t first, std::size_t last) {
+    for (std::size_t j = first; j < last; ++j) {
+      moves[j] = propose(exemplars[j], tables.cluster(exemplars[j]));
     }
-    if (!searched.empty()) settle_by_search(searched);
+  });
+  const auto is_none = [](Move move) { return move.added < 0 && move.dropped < 0; };
+  moves.erase(std::remove_if(moves.begin(), moves.end(), is_none), moves.end());
+  return moves;
+}
 
-    std::vector<Index> changed;
-    for (Index i : rows) {
-      Cluster& cluster = clusters_[standings_[i].exemplar];
-      if (cluster.members.empty() || !cluster.interests.empty()) {
-        changed.push_back(standings_[i].exemplar);
-      }
-      cluster.interests.clear();
-      cluster.members.push_back(i);
+Moves adds(const Problem& problem, const MoveTables& tables) {
+  return proposals(problem, tables, [&](Index, const Cluster& cluster) {
+    Move best = kNoMove;
+    for (Index k : cluster.members) {
+      if (tables.add_gain(k) > best.gain) best = {tables.add_gain(k), k, -1};
     }
-    problem_.runtime().parallel_for(changed.size(), [&](std::size_t j, int thread) {
-      slots_[thread].resize(n_, -1);
-      sum_interests(clusters_[changed[j]], slots_[thread]);
-    });
-  }
+    return best;
+  });
+}
 
-  /// False if the list ends before the row's second exemplar.
-  bool settle_from_list(Index i) {
-    const Neighbors::List& list = lists_[i];
-    Hit best[2] = {{i, problem_.preferences()[i]}, {-1, -kInfinity}};
-    int found = is_exemplar_[i];
-    for (std::size_t j = 0; j < list.columns.size() && found < 2; ++j) {
-      if (is_exemplar_[list.columns[j]]) best[found++] = {list.columns[j], list.similarities[j]};
-    }
-    standings_[i] = {best[0].column, best[1].column, best[0].similarity, best[1].similarity};
-    return found == 2 || list.threshold == -kInfinity;
-  }
+Moves drops(const Problem& problem, const MoveTables& tables) {
+  return proposals(problem, tables, [&](Index exemplar, const Cluster& cluster) {
+    return cluster.stranded ? kNoMove : Move{-cluster.loss, -1, exemplar};
+  });
+}
 
-  void settle_by_search(const std::vector<Index>& rows) {
-    const Nearest best = nearest(problem_.similarity(), rows, exemplars_, 2, problem_.runtime());
-    problem_.runtime().parallel_ranges(rows.size(), 256, [&](std::size_t first, std::size_t last) {
-      std::vector<Neighbors::Request> requests;
-      for (std::size_t j = first; j < last; ++j) {
-        const Index i = rows[j];
-        const double second = problem_.weights()[i] * best.similarities[2 * j + !is_exemplar_[i]];
-        requests.push_back({i, std::nextafter(second, -kInfinity)});
-      }
-      // A source that rounds differently each time may leave the second just outside.
-      while (!requests.empty()) {
-        lists_.grow(requests);
-        const auto is_settled = [&](Neighbors::Request r) { return settle_from_list(r.row); };
-        requests.erase(std::remove_if(requests.begin(), requests.end(), is_settled),
-                       requests.end());
-      }
-    });
-  }
-
-  /// `slots` maps a column to its interest, and is all -1 between calls.
-  void sum_interests(Cluster& cluster, std::vector<Index>& slots) const {
-    cluster = {std::move(cluster.members), {}};
-    const auto interest_in = [&](Index k) -> Interest& {
-      if (slots[k] < 0) {
-        slots[k] = static_cast<Index>(cluster.interests.size());
-        cluster.interests.push_back({k, 0, 0, 0});
-      }
-      return cluster.interests[slots[k]];
-    };
-    for (Index i : cluster.members) {
-      const Standing standing = standings_[i];
-      const bool stranded = standing.fallback < 0, is_exemplar = is_exemplar_[i];
-      const double without = stranded ? standing.value : standing.fallback_value;
-      cluster.stranded += stranded;
-      cluster.loss += standing.value - without;
-      cluster.magnitude += std::abs(standing.value) + std::abs(without);
-      // A member that becomes an exemplar needs no fallback.
-      Interest& own = interest_in(i);
-      own.relief += standing.value - without;
-      own.rescued += stranded;
-      const Neighbors::List& list = lists_[i];
-      for (std::size_t j = 0; j < list.columns.size(); ++j) {
-        const double similarity = list.similarities[j];
-        if (similarity < standing.fallback_value) break;
-        const double gain = is_exemplar ? 0 : std::max(0.0, similarity - standing.value);
-        Interest& interest = interest_in(list.columns[j]);
-        interest.gain += gain;
-        interest.relief += similarity - gain - without;
-        interest.rescued += stranded;
+/// Swaps for a column that some member of the cluster would use.
+Moves near_swaps(const Problem& problem, const MoveTables& tables) {
+  return proposals(problem, tables, [&](Index exemplar, const Cluster& cluster) {
+    Move best = {0, -1, -1};
+    for (const Interest& interest : cluster.interests) {
+      const double gain = tables.add_gain(interest.column) + interest.relief - cluster.loss;
+      if (gain > best.gain && interest.rescued == cluster.stranded) {
+        best = {gain, interest.column, exemplar};
       }
     }
-    for (const Interest& interest : cluster.interests) slots[interest.column] = -1;
-  }
+    return best;
+  });
+}
 
-  /// The best move around each cluster, where it gains; best first.
-  std::vector<Move> improving_moves() {
-    for (Index k = 0; k < n_; ++k) {
-      add_gain_[k] = is_exemplar_[k] ? -kInfinity : problem_.preferences()[k] - standings_[k].value;
-    }
-    for (Index e : exemplars_) {
-      for (const Interest& interest : clusters_[e].interests) {
-        add_gain_[interest.column] += interest.gain;
-      }
-    }
-    std::vector<Move> moves;
-    for (Index e : exemplars_) {
-      const Cluster& cluster = clusters_[e];
-      Move best = {0, -1, -1};
-      const auto offer = [&](double gain, Index added, Index dropped) {
-        if (gain <= best.gain) return;
-        const double size = (dropped < 0 ? 0 : cluster.magnitude) +
-                            (added < 0 ? 0
-                                       : std::abs(problem_.preferences()[added]) +
-                                             std::abs(standings_[added].value));
-        if (gain > kRounding * size) best = {gain, added, dropped};
-      };
-      if (cluster.stranded == 0) offer(-cluster.loss, -1, e);
-      for (Index k : cluster.members) offer(add_gain_[k], k, -1);
-      for (const Interest& interest : cluster.interests) {
-        if (interest.rescued < cluster.stranded) continue;
-        offer(add_gain_[interest.column] + interest.relief - cluster.loss, interest.column, e);
-      }
-      if (best.gain > 0) moves.push_back(best);
-    }
-    std::stable_sort(moves.begin(), moves.end(), [](Move a, Move b) { return a.gain > b.gain; });
-    return moves;
+/// Pairs the best adds with the cheapest drops. A pair gains at least the sum of its halves.
+Moves far_swaps(const Problem& problem, const MoveTables& tables) {
+  Moves pairs = best_first(adds(problem, tables));
+  const Moves halves = best_first(drops(problem, tables));
+  pairs.resize(std::min(pairs.size(), halves.size()));
+  for (std::size_t j = 0; j < pairs.size(); ++j) {
+    pairs[j] = {pairs[j].gain + halves[j].gain, pairs[j].added, halves[j].dropped};
   }
+  return pairs;
+}
 
-  /// Makes the moves that do not interfere with an earlier one. False if there are none.
-  bool make(const std::vector<Move>& moves) {
+using MoveKind = Moves (*)(const Problem&, const MoveTables&);
+
+/// Makes moves of these kinds until none gains more than `least_gain`.
+void climb(const Problem& problem, MoveTables& tables, std::initializer_list<MoveKind> kinds,
+           double least_gain) {
+  const auto gains = [&](Move move) {
+    double size = move.dropped < 0 ? 0 : tables.cluster(move.dropped).magnitude;
+    if (move.added >= 0) {
+      size +=
+          std::abs(problem.preferences()[move.added]) + std::abs(tables.standing(move.added).value);
+    }
+    return move.gain > std::max(least_gain, kRounding * size);
+  };
+  for (Moves moves;; moves.clear()) {
+    for (MoveKind kind : kinds) {
+      const Moves offered = kind(problem, tables);
+      std::copy_if(offered.begin(), offered.end(), std::back_inserter(moves), gains);
+    }
+    if (moves.empty()) return;
+    tables.make(best_first(moves));
+  }
+}
+
+/// False if every exemplar is some point's only one before `count` is reached.
+bool resize(const Problem& problem, MoveTables& tables, std::size_t count) {
+  for (std::size_t size; (size = tables.exemplars().size()) != count;) {
+    Moves moves = best_first(size < count ? adds(problem, tables) : drops(problem, tables));
     if (moves.empty()) return false;
-    // Every cluster that has an interest in a moved column: a fallback is one too.
-    std::vector<Index> slot_of(n_, -1);
-    std::vector<std::vector<Index>> interested;
-    for (const Move& move : moves) {
-      for (Index k : {move.added, move.dropped}) {
-        if (k < 0 || slot_of[k] >= 0) continue;
-        slot_of[k] = static_cast<Index>(interested.size());
-        interested.emplace_back();
-      }
-    }
-    for (Index e : exemplars_) {
-      for (const Interest& interest : clusters_[e].interests) {
-        if (slot_of[interest.column] >= 0) interested[slot_of[interest.column]].push_back(e);
-      }
-    }
-
-    std::vector<bool> is_touched(n_);
-    std::vector<Index> touched, rows;
-    for (const Move& move : moves) {
-      touched.clear();
-      for (Index k : {move.added, move.dropped}) {
-        if (k < 0) continue;
-        touched.insert(touched.end(), interested[slot_of[k]].begin(), interested[slot_of[k]].end());
-      }
-      if (std::any_of(touched.begin(), touched.end(), [&](Index e) { return is_touched[e]; }))
-        continue;
-      for (Index e : touched) {
-        is_touched[e] = true;
-        rows.insert(rows.end(), clusters_[e].members.begin(), clusters_[e].members.end());
-        clusters_[e] = {};
-      }
-      if (move.dropped >= 0) is_exemplar_[move.dropped] = false;
-      if (move.added >= 0) is_exemplar_[move.added] = true;
-    }
-    exemplars_.clear();
-    for (Index k = 0; k < n_; ++k) {
-      if (is_exemplar_[k]) exemplars_.push_back(k);
-    }
-    refresh(rows);
-    return true;
+    moves.resize(std::min(moves.size(), size < count ? count - size : size - count));
+    tables.make(moves);
   }
+  return true;
+}
 
-  const Problem& problem_;
-  Neighbors& lists_;
-  Index n_;
-  std::vector<Index> exemplars_;
-  std::vector<char> is_exemplar_;
-  std::vector<Standing> standings_;
-  /// Indexed by exemplar.
-  std::vector<Cluster> clusters_;
-  std::vector<double> add_gain_;
-  std::vector<std::vector<Index>> slots_;
-};
+/// The median of what an exemplar saves the other members of its cluster.
+double median_worth(const MoveTables& tables) {
+  std::vector<double> worths;
+  for (Index e : tables.exemplars()) {
+    const Standing& own = tables.standing(e);
+    worths.push_back(tables.cluster(e).loss -
+                     (own.fallback < 0 ? 0 : own.value - own.fallback_value));
+  }
+  std::nth_element(worths.begin(), worths.begin() + worths.size() / 2, worths.end());
+  return worths[worths.size() / 2];
+}
+
+double best_gain(Moves moves) { return moves.empty() ? -kInfinity : best_first(moves)[0].gain; }
 
 }  // namespace
 
 std::vector<Index> local_search(const Problem& problem, std::vector<Index> exemplars,
                                 std::shared_ptr<Neighbors> neighbors) {
-  if (!neighbors) neighbors = std::make_shared<Neighbors>(problem);
-  require(neighbors->serves(problem), "neighbors were made for another problem");
-  return LocalSearch(problem, *neighbors, std::move(exemplars)).run();
+  neighbors = lists_for(problem, std::move(neighbors));
+  MoveTables tables(problem, *neighbors, std::move(exemplars));
+  climb(problem, tables, {adds, drops, near_swaps}, 0);
+  return tables.exemplars();
+}
+
+CountedExemplars local_search_at_count(const Problem& problem, std::vector<Index> exemplars,
+                                       Index count, double tolerance,
+                                       std::shared_ptr<Neighbors> neighbors) {
+  require(count > 0 && static_cast<std::size_t>(count) <= problem.candidates().size(),
+          "n_clusters must be between 1 and the number of points that may be exemplars");
+  require(tolerance >= 0, "tolerance must not be negative");
+  neighbors = lists_for(problem, std::move(neighbors));
+  std::optional<MoveTables> tables(std::in_place, problem, *neighbors, std::move(exemplars));
+  if (!resize(problem, *tables, count)) {
+    tables.emplace(problem, *neighbors,
+                   Cover(problem, *neighbors).shrink(tables->exemplars(), count));
+  }
+  const double least_gain = tolerance > 0 ? tolerance * median_worth(*tables) : 0;
+  climb(problem, *tables, {near_swaps, far_swaps}, least_gain);
+  return {tables->exemplars(), best_gain(adds(problem, *tables)),
+          -best_gain(drops(problem, *tables))};
 }
 
 }  // namespace affinityprop

@@ -6,12 +6,14 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from . import _checks, _core, _mistakes
-from ._extraction import Solution, solve, to_result
+from ._count import solve_for_count
+from ._extraction import to_result
 from ._job import Job, prepare
 from ._leveraged import best_of_sweeps
 from ._result import Clustering
 from ._settings import Settings
-from ._types import Affinity, Indices, Seed
+from ._solve import Lists, largest_similarity, solve
+from ._types import Affinity, Floats, Seed
 
 
 def cluster(
@@ -68,7 +70,8 @@ def cluster(
     preference_quantile
         That quantile in place of the median.
     n_clusters
-        Exactly this many clusters. Give at most one of these three.
+        Exactly this many clusters: a search for the preference, which local search finishes if
+        the messages miss the count. Give at most one of these three.
     sample_weight
         A weight of w acts as w copies. A point of weight 0 is labelled, and is never an exemplar.
     damping
@@ -88,10 +91,12 @@ def cluster(
         "nearest" joins a point to its most similar exemplar; "criterion" to the one with its
         largest R + A, without refinement.
     certify
-        Also compute `upper_bound` and `gap`.
+        Also compute `upper_bound` and `gap`: over all clusterings, or over those of `n_clusters`.
+        It covers every point as an exemplar, so `candidates` does not make it cheaper.
     candidates, sweeps
         An approximation for very large data: messages go only to this many sampled points, this
         share of them, or these indices. Each further sweep resamples around the best exemplars.
+        Refinement then repeats its medoid step among all points; swaps stay within the sample.
     engine
         "dense" stores every message, and "pruned" passes the same ones without n x n storage.
     keep_messages
@@ -134,24 +139,53 @@ def cluster(
         raise ValueError("give at most one of preference, preference_quantile and n_clusters")
     quantile = 0.5 if preference_quantile is None else preference_quantile
     quantile = _checks.number("preference_quantile", quantile, 0, 1, "a number in [0, 1]")
+    count = _checks.count("n_clusters", n_clusters)
 
-    job = prepare(data, settings, affinity, power, sample_weight, preference, quantile)
-    with job.naming_rows():
-        solution = _solve_at_preference(job)
-    result = to_result(job, solution, job.preference)
-    if preference is not None and result.n_clusters == len(job.nodes):
-        _mistakes.warn_about_preference(job.preference, solution.assignment.second_similarity.max())
-    if not result.converged:
-        _mistakes.warn_unconverged(result.n_iter, job.reporter.stopped)
+    # The search for a count needs no quantile, so any number will do in its place.
+    given = 0.0 if count else preference
+    with (
+        prepare(
+            data,
+            settings,
+            affinity,
+            power,
+            sample_weight,
+            given,
+            quantile,
+            preference_varies=bool(count),
+        ) as job,
+        job.naming_rows(),
+    ):
+        result = clustering(job, job.preference, count)
+        if preference is not None and result.n_clusters == len(job.nodes):
+            _mistakes.warn_about_preference(job.preference, largest_similarity(job.nodes))
     return result
 
 
-def _solve_at_preference(job: Job) -> Solution:
-    problem = job.nodes.problem(job.preference)
-    if job.settings.candidates is None:
-        return solve(job, problem)
+def clustering(
+    job: Job, preference: float | Floats, count: int | None = None, lists: Lists | None = None
+) -> Clustering:
+    """Solves at `preference`, or for `count` clusters, and certifies if the job asks for it."""
+    if count and count > len(job.nodes):
+        raise ValueError(
+            f"n_clusters={count} is more than the {len(job.nodes)} distinct points with weight"
+        )
+    lists = lists or Lists(job, is_reused=bool(count or job.settings.certify))
+    if job.settings.candidates is not None:
+        solution = best_of_sweeps(job, preference, count)
+    elif count:
+        solution = solve_for_count(job, count, lists)
+    else:
+        solution = solve(job, preference, lists)
 
-    def solve_among(sample: Indices) -> Solution:
-        return solve(job, job.nodes.problem(job.preference, sample), unrestricted=problem)
-
-    return best_of_sweeps(job, job.preference, solve_among)
+    bound = None
+    if job.settings.certify and count == 1 and not solution.run.history.size:
+        bound = solution.assignment.net_similarity
+    elif job.settings.certify:
+        problem, exemplars = job.nodes.problem(solution.preference), solution.assignment.exemplars
+        with job.reporter.phase("certifying"):
+            bound = _core.upper_bound(problem, exemplars, bool(count), lists.of(problem))
+    result = to_result(job, solution, bound)
+    if not result.converged:
+        _mistakes.warn_unconverged(result.n_iter, job.reporter.stopped)
+    return result

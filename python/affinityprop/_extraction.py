@@ -1,6 +1,4 @@
-"""From messages to clusters: exemplars, refinement, labels, and the result in the caller's rows."""
-
-from dataclasses import dataclass
+"""From a clustering of the nodes to the result in the caller's rows."""
 
 import numpy as np
 
@@ -8,38 +6,8 @@ from . import _core
 from ._job import Job
 from ._nodes import Nodes
 from ._result import Clustering
+from ._solve import Solution
 from ._types import Floats, Indices
-
-
-@dataclass(frozen=True)
-class Solution:
-    """A clustering of the nodes, and the run that led to it."""
-
-    run: _core.Run
-    assignment: _core.Assignment
-
-
-def solve(
-    job: Job,
-    problem: _core.Problem,
-    neighbors: _core.Neighbors | None = None,
-    unrestricted: _core.Problem | None = None,
-) -> Solution:
-    """Passes messages and refines. Refinement may use the exemplars of `unrestricted`."""
-    settings = job.settings
-    if neighbors is None and settings.refine == "swap" and unrestricted is None:
-        neighbors = _core.Neighbors(problem)
-    run = job.propagate(problem, neighbors)
-    exemplars = _core.exemplars_of(run)
-    refined = unrestricted if unrestricted and settings.refine else problem
-    with job.reporter.phase("refining"):
-        if not run.converged and (settings.refine != "swap" or unrestricted):
-            exemplars = _core.local_search(problem, exemplars, neighbors)
-        if settings.refine and settings.assign == "nearest":
-            exemplars = _core.medoids(refined, _core.assign(refined, exemplars).labels)
-        if settings.refine == "swap":
-            exemplars = _core.local_search(refined, exemplars, None if unrestricted else neighbors)
-        return Solution(run, _core.assign(refined, exemplars))
 
 
 def _by_criterion(nodes: Nodes, solution: Solution) -> tuple[Indices, Floats, Floats]:
@@ -75,7 +43,7 @@ def _messages_by_row(nodes: Nodes, messages: Floats) -> Floats:
     return whole
 
 
-def to_result(job: Job, solution: Solution, preference: float | Floats) -> Clustering:
+def to_result(job: Job, solution: Solution, upper_bound: float | None = None) -> Clustering:
     nodes, run, assignment = job.nodes, solution.run, solution.assignment
     labels, own, second = assignment.labels, assignment.similarity, assignment.second_similarity
     net_similarity = assignment.net_similarity
@@ -99,7 +67,7 @@ def to_result(job: Job, solution: Solution, preference: float | Floats) -> Clust
         labels=labels.astype(np.intp),
         exemplars=exemplars,
         net_similarity=net_similarity,
-        preference=preference,
+        preference=solution.preference,
         converged=run.converged,
         evidence=evidence,
         self_responsibility=ranking,
@@ -108,5 +76,6 @@ def to_result(job: Job, solution: Solution, preference: float | Floats) -> Clust
         history=run.history.copy().view(np.recarray),
         responsibility=_messages_by_row(nodes, run.responsibility) if keep else None,
         availability=_messages_by_row(nodes, run.availability) if keep else None,
+        upper_bound=upper_bound,
         index=job.index,
     )

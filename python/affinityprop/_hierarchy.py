@@ -1,1 +1,143 @@
-Hierarchy = hierarchy = None
+"""Exemplar-based agglomeration."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _checks, _core
+from ._job import prepare
+from ._result import Clustering
+from ._solve import POINTS_AS_GIVEN
+from ._types import Affinity, Floats, Indices
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Hierarchy:
+    """A tree over m leaves, which are points or a result's clusters. Merge j makes node m + j.
+
+    Attributes
+    ----------
+    linkage
+        The merges in SciPy's format. A height is how far the lowest `similarity` so far lies
+        below the largest similarity of a point to itself: with distances, a mean distance.
+    similarity
+        For each merge, the mean of the two sides' mean similarities to their joint exemplar. It is
+        -inf where forbidden links leave them none; those merges are drawn above all others.
+    exemplars
+        For each node, leaves first, its exemplar's index in the data, or -1.
+    leaves
+        Each point's leaf.
+    """
+
+    linkage: Floats
+    similarity: Floats
+    exemplars: Indices
+    leaves: Indices
+    _source: tuple[Any, Affinity, float | None]
+    _preference: float | Floats
+
+    def cut(self, k: int) -> Clustering:
+        """The `k` clusters that are left before the last `k - 1` merges, with their exemplars.
+
+        A point stays in its branch even if another exemplar is nearer, so a margin can be negative.
+        No messages are passed: `evidence` is NaN. It reads the data again, which must be unchanged.
+        """
+        m = len(self.linkage) + 1
+        fewest = 1 + int(np.isneginf(self.similarity).sum())
+        if not fewest <= (_checks.count("k", k) or 0) <= m:
+            cause = ": forbidden links leave fewer clusters no exemplars" if fewest > 1 else ""
+            raise ValueError(f"k must be from {fewest} to {m}, not {k}{cause}")
+        root = np.arange(2 * m - k)
+        children = self.linkage[:, :2].astype(np.intp)
+        for merge in reversed(range(m - k)):
+            root[children[merge]] = root[m + merge]
+        exemplars, labels = np.unique(self.exemplars[root[self.leaves]], return_inverse=True)
+
+        data, affinity, power = self._source
+        with prepare(data, POINTS_AS_GIVEN, affinity, power, preference=0.0) as job:
+            nodes = job.nodes
+            similarity, own = nodes.source.similarity, nodes.own_similarity[nodes.of_row]
+            order = np.argsort(labels, kind="stable")
+            for label, members in enumerate(np.split(order, np.bincount(labels).cumsum()[:-1])):
+                if (others := members[members != exemplars[label]]).size:
+                    own[others] = similarity.block(others, exemplars[label, None])[:, 0]
+            found, best = _core.nearest(
+                similarity, np.arange(len(own)), exemplars, 2, nodes.runtime
+            )
+        terms = own.copy()
+        terms[exemplars] = np.broadcast_to(self._preference, len(own))[exemplars]
+        run = _core.run_without_messages(len(own))
+        return Clustering(
+            labels=labels,
+            exemplars=exemplars,
+            net_similarity=float(terms.sum()),
+            preference=self._preference,
+            converged=True,
+            evidence=run.evidence.copy(),
+            self_responsibility=run.self_responsibility.copy(),
+            similarity=own,
+            margin=own - np.where(found[:, 0] == labels, best[:, 1], best[:, 0]),
+            history=run.history.copy().view(np.recarray),
+            index=job.index,
+        )
+
+    def __repr__(self) -> str:
+        return f"Hierarchy(n_points={len(self.leaves)}, n_leaves={len(self.linkage) + 1})"
+
+
+def hierarchy(
+    data: Any,
+    result: Clustering | None = None,
+    *,
+    affinity: Affinity = "euclidean",
+    power: float | None = None,
+) -> Hierarchy:
+    """Merges the clusters of `result`, or else single points, two at a time.
+
+    Two clusters' joint exemplar is the member of their union with the best mean similarity from
+    that union, its own included. The pair whose two sides are on average most similar to their
+    joint exemplar merges first. Every point counts once, whatever its weight was in `result`.
+
+    It reads every similarity once, and holds a number for each leaf and point.
+
+    Parameters
+    ----------
+    data, affinity, power
+        As in `cluster`.
+    result
+        A clustering of `data`. Cuts count its preference in their net similarity; without it, they
+        count each exemplar's similarity to itself.
+    """
+    if not isinstance(result, Clustering | None):
+        raise ValueError(f"result must be a Clustering or None, not {type(result).__name__}")
+    with prepare(data, POINTS_AS_GIVEN, affinity, power, preference=0.0) as job:
+        nodes, n = job.nodes, len(job.nodes)
+        diagonal = nodes.own_similarity[nodes.of_row]
+        if result and len(result.labels) != n:
+            raise ValueError(f"result has {len(result.labels)} points, but data has {n}")
+        leaves = result.labels.copy() if result else np.arange(n)
+        merges = _core.agglomerate(nodes.source.similarity, diagonal, leaves, nodes.runtime)
+
+    exemplars = result.exemplars if result else leaves
+    unjoined = (0, len(exemplars) - 1 - len(merges))
+    return Hierarchy(
+        _linkage(merges, len(exemplars), diagonal.max()),
+        np.pad(merges["linkage"], unjoined, constant_values=-np.inf),
+        np.pad(np.concatenate([exemplars, merges["exemplar"]]), unjoined, constant_values=-1),
+        leaves,
+        (data, affinity, power),
+        result.preference if result else diagonal if np.ptp(diagonal) else float(diagonal[0]),
+    )
+
+
+def _linkage(merges: np.typing.NDArray[np.void], m: int, top: float) -> Floats:
+    """SciPy wants one tree, so the roots that could not merge are paired off above the rest."""
+    pairs = np.column_stack([merges["first"], merges["second"]]).ravel()
+    children = np.concatenate([pairs, np.setdiff1d(np.arange(2 * m - 2), pairs)]).reshape(-1, 2)
+    heights = np.maximum.accumulate(merges["linkage"].max(initial=top) - merges["linkage"])
+    above = np.full(m - 1 - len(merges), 1.25 * heights.max(initial=0) or 1.0)
+    sizes = [1] * m
+    for first, second in children.tolist():
+        sizes.append(sizes[first] + sizes[second])
+    return np.column_stack([children, np.concatenate([heights, above]), sizes[m:]])

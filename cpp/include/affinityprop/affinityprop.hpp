@@ -1,7 +1,10 @@
 #pragma once
 
+#include "affinityprop/bound.hpp"
 #include "affinityprop/extraction.hpp"
+#include "affinityprop/hierarchy.hpp"
 #include "affinityprop/local_search.hpp"
+#include "affinityprop/preference_range.hpp"
 #include "affinityprop/problem.hpp"
 #include "affinityprop/propagate.hpp"
 #include "affinityprop/quantile.hpp"

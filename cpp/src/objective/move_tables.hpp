@@ -1,0 +1,244 @@
+#pragma once
+
+// With each point's two best exemplars known, the value of every add, drop and swap is a sum over
+// the list entries down to the second. Each cluster keeps its share of those sums.
+
+#include "affinityprop/extraction.hpp"
+#include "objective/lists.hpp"
+
+namespace affinityprop {
+
+/// What a point gets now, and what it would get without its exemplar. Values are weighted.
+struct Standing {
+  Index exemplar, fallback;
+  double value, fallback_value;
+};
+
+/// What opening `column` is worth to one cluster.
+struct Interest {
+  Index column;
+  /// How many of the members with no fallback could use it.
+  Index rescued;
+  /// With the cluster's exemplar kept, and on top of that if it is dropped.
+  double gain, relief;
+};
+
+struct Cluster {
+  std::vector<Index> members;
+  std::vector<Interest> interests;
+  /// The cost of dropping the exemplar, apart from the `stranded` members with no fallback.
+  double loss = 0;
+  Index stranded = 0;
+  /// The size of the terms in these sums.
+  double magnitude = 0;
+};
+
+/// Either index may be -1.
+struct Move {
+  double gain;
+  Index added, dropped;
+};
+
+class MoveTables {
+ public:
+  /// Adds exemplars for any points that have no link to one.
+  MoveTables(const Problem& problem, Neighbors& lists, std::vector<Index> exemplars)
+      : problem_(problem),
+        lists_(lists),
+        n_(problem.size()),
+        is_exemplar_(n_),
+        standings_(n_),
+        clusters_(n_),
+        add_gain_(n_),
+        slots_(problem.runtime().threads()),
+        memory_(problem.runtime(), "its local search", kListAdvice) {
+    memory_.add(n_ * (sizeof(Standing) + sizeof(Cluster) + 24.0 + 4.0 * slots_.size()));
+    for (Index k : assign(problem, std::move(exemplars)).exemplars) is_exemplar_[k] = true;
+    refresh(index_range(0, n_));
+  }
+
+  /// In rising order.
+  const std::vector<Index>& exemplars() const { return exemplars_; }
+  const Cluster& cluster(Index exemplar) const { return clusters_[exemplar]; }
+  const Standing& standing(Index point) const { return standings_[point]; }
+
+  /// What making `point` an exemplar would gain; -inf if it is one, or is barred.
+  double add_gain(Index point) const { return add_gain_[point]; }
+
+  /// Makes each move that touches no cluster of an earlier one, so that their gains add up.
+  void make(const std::vector<Move>& moves) {
+    // Every cluster that has an interest in a moved column: a fallback is one too.
+    std::vector<Index> slot_of(n_, -1);
+    std::vector<std::vector<Index>> interested;
+    for (const Move& move : moves) {
+      for (Index k : {move.added, move.dropped}) {
+        if (k < 0 || slot_of[k] >= 0) continue;
+        slot_of[k] = static_cast<Index>(interested.size());
+        interested.emplace_back();
+      }
+    }
+    for (Index e : exemplars_) {
+      for (const Interest& interest : clusters_[e].interests) {
+        if (slot_of[interest.column] >= 0) interested[slot_of[interest.column]].push_back(e);
+      }
+    }
+
+    std::vector<bool> is_touched(n_);
+    std::vector<Index> touched, rows;
+    for (const Move& move : moves) {
+      touched.clear();
+      for (Index k : {move.added, move.dropped}) {
+        if (k < 0) continue;
+        touched.insert(touched.end(), interested[slot_of[k]].begin(), interested[slot_of[k]].end());
+      }
+      if (std::any_of(touched.begin(), touched.end(), [&](Index e) { return is_touched[e]; }))
+        continue;
+      for (Index e : touched) {
+        is_touched[e] = true;
+        rows.insert(rows.end(), clusters_[e].members.begin(), clusters_[e].members.end());
+        clusters_[e].members.clear();
+        forget_interests(clusters_[e]);
+      }
+      if (move.dropped >= 0) is_exemplar_[move.dropped] = false;
+      if (move.added >= 0) is_exemplar_[move.added] = true;
+    }
+    refresh(rows);
+  }
+
+ private:
+  void forget_interests(Cluster& cluster) {
+    memory_.add(-1.0 * sizeof(Interest) * cluster.interests.size());
+    cluster.interests = std::vector<Interest>();
+  }
+
+  /// Finds these rows' standings, and rebuilds the clusters that they end up in.
+  void refresh(const std::vector<Index>& rows) {
+    Runtime& runtime = problem_.runtime();
+    runtime.checkpoint();
+    exemplars_.clear();
+    for (Index k : problem_.candidates()) {
+      if (is_exemplar_[k]) exemplars_.push_back(k);
+    }
+    std::vector<char> unsettled(rows.size());
+    runtime.parallel_ranges(rows.size(), 256, [&](std::size_t first, std::size_t last) {
+      for (std::size_t j = first; j < last; ++j) unsettled[j] = !settle_from_list(rows[j]);
+    });
+    std::vector<Index> searched;
+    for (std::size_t j = 0; j < rows.size(); ++j) {
+      if (unsettled[j]) searched.push_back(rows[j]);
+    }
+    if (!searched.empty()) settle_by_search(searched);
+
+    std::vector<Index> changed;
+    for (Index i : rows) {
+      Cluster& cluster = clusters_[standings_[i].exemplar];
+      if (cluster.members.empty() || !cluster.interests.empty()) {
+        changed.push_back(standings_[i].exemplar);
+        forget_interests(cluster);
+      }
+      cluster.members.push_back(i);
+    }
+    runtime.parallel_for(changed.size(), [&](std::size_t j, int thread) {
+      slots_[thread].resize(n_, -1);
+      sum_interests(clusters_[changed[j]], slots_[thread]);
+    });
+    sum_add_gains();
+  }
+
+  /// False if the list ends before the row's second exemplar.
+  bool settle_from_list(Index i) {
+    const Neighbors::List& list = lists_[i];
+    Hit best[2] = {{i, problem_.preferences()[i]}, {-1, -kInfinity}};
+    int found = is_exemplar_[i];
+    for (std::size_t j = 0; j < list.columns.size() && found < 2; ++j) {
+      if (is_exemplar_[list.columns[j]]) best[found++] = {list.columns[j], list.similarities[j]};
+    }
+    standings_[i] = {best[0].column, best[1].column, best[0].similarity, best[1].similarity};
+    return found == 2 || list.threshold == -kInfinity;
+  }
+
+  void settle_by_search(const std::vector<Index>& rows) {
+    const Nearest best = nearest(problem_.similarity(), rows, exemplars_, 2, problem_.runtime());
+    problem_.runtime().parallel_ranges(rows.size(), 256, [&](std::size_t first, std::size_t last) {
+      std::vector<Neighbors::Request> requests;
+      for (std::size_t j = first; j < last; ++j) {
+        const Index i = rows[j];
+        const double second = problem_.weights()[i] * best.similarities[2 * j + !is_exemplar_[i]];
+        requests.push_back({i, std::nextafter(second, -kInfinity)});
+      }
+      // A source that rounds differently each time may leave the second just outside.
+      while (!requests.empty()) {
+        lists_.grow(requests);
+        const auto is_settled = [&](Neighbors::Request r) { return settle_from_list(r.row); };
+        requests.erase(std::remove_if(requests.begin(), requests.end(), is_settled),
+                       requests.end());
+      }
+    });
+  }
+
+  /// `slots` maps a column to its interest, and is all -1 between calls.
+  void sum_interests(Cluster& cluster, std::vector<Index>& slots) {
+    cluster = {std::move(cluster.members), {}};
+    std::vector<Interest> interests;
+    const auto interest_in = [&](Index k) -> Interest& {
+      if (slots[k] < 0) {
+        slots[k] = static_cast<Index>(interests.size());
+        interests.push_back({k, 0, 0, 0});
+      }
+      return interests[slots[k]];
+    };
+    for (Index i : cluster.members) {
+      const Standing standing = standings_[i];
+      const bool stranded = standing.fallback < 0;
+      const double without = stranded ? standing.value : standing.fallback_value;
+      cluster.stranded += stranded;
+      cluster.loss += standing.value - without;
+      cluster.magnitude += std::abs(standing.value) + std::abs(without);
+      if (problem_.preferences()[i] > -kInfinity) {
+        // A member that becomes an exemplar needs no fallback.
+        Interest& own = interest_in(i);
+        own.relief += standing.value - without;
+        own.rescued += stranded;
+      }
+      // An exemplar stays its own, whatever else opens.
+      const double bar = is_exemplar_[i] ? kInfinity : standing.value;
+      const Neighbors::List& list = lists_[i];
+      for (std::size_t j = 0, length = list.columns.size(); j < length; ++j) {
+        const double similarity = list.similarities[j], kept = std::min(similarity, bar);
+        if (similarity < standing.fallback_value) break;
+        Interest& interest = interest_in(list.columns[j]);
+        interest.gain += similarity - kept;
+        interest.relief += kept - without;
+        interest.rescued += stranded;
+      }
+    }
+    for (const Interest& interest : interests) slots[interest.column] = -1;
+    memory_.add(1.0 * sizeof(Interest) * interests.size());
+    cluster.interests.assign(interests.begin(), interests.end());
+  }
+
+  void sum_add_gains() {
+    for (Index k = 0; k < n_; ++k) {
+      add_gain_[k] = is_exemplar_[k] ? -kInfinity : problem_.preferences()[k] - standings_[k].value;
+    }
+    for (Index e : exemplars_) {
+      for (const Interest& interest : clusters_[e].interests) {
+        add_gain_[interest.column] += interest.gain;
+      }
+    }
+  }
+
+  const Problem& problem_;
+  Neighbors& lists_;
+  Index n_;
+  std::vector<Index> exemplars_;
+  std::vector<char> is_exemplar_;
+  std::vector<Standing> standings_;
+  /// Indexed by exemplar.
+  std::vector<Cluster> clusters_;
+  std::vector<double> add_gain_;
+  std::vector<std::vector<Index>> slots_;
+  Reservation memory_;
+};
+
+}  // namespace affinityprop
