@@ -23,13 +23,15 @@ endif()
 
 add_library(affinityprop STATIC
   cpp/src/bound.cpp
+  cpp/src/engine/ceilings.cpp
   cpp/src/engine/column_pass.cpp
   cpp/src/engine/dense.cpp
+  cpp/src/engine/list_layout.cpp
   cpp/src/engine/monitor.cpp
   cpp/src/engine/propagate.cpp
   cpp/src/engine/pruned.cpp
-  cpp/src/engine/pruned_columns.cpp
   cpp/src/engine/support.cpp
+  cpp/src/engine/tile_layout.cpp
   cpp/src/extraction.cpp
   cpp/src/hierarchy.cpp
   cpp/src/kernels/dispatch.cpp
@@ -44,6 +46,7 @@ add_library(affinityprop STATIC
   cpp/src/similarity/graph.cpp
   cpp/src/similarity/kd_tree.cpp
   cpp/src/similarity/matrix.cpp
+  cpp/src/similarity/pivot_order.cpp
   cpp/src/similarity/points.cpp
   cpp/src/similarity/ranked_columns.cpp
   cpp/src/similarity/scan_search.cpp

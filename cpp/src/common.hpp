@@ -50,9 +50,9 @@ std::vector<T> take(const std::vector<T>& values, Indices positions) {
 
 /// Grows without the spare capacity that resize() alone would add.
 template <class T>
-void resize_exactly(std::vector<T>& values, std::size_t size) {
+void resize_exactly(std::vector<T>& values, std::size_t size, const T& filler = T()) {
   values.reserve(size);
-  values.resize(size);
+  values.resize(size, filler);
 }
 
 /// For each of n points, its position in `points`, or -1.

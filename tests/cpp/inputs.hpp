@@ -17,15 +17,21 @@ inline std::vector<Index> first_indices(Index n) {
 }
 
 inline const std::vector<std::string> kinds = {
-    "planar",   "clumped",    "wide",      "wide float", "manhattan", "powered", "sphere",
-    "integers", "asymmetric", "forbidden", "strided",    "graph",     "function"};
+    "planar",   "clumped",       "wide",           "wide float",   "manhattan", "powered",
+    "sphere",   "integers",      "asymmetric",     "forbidden",    "strided",   "graph",
+    "function", "ordered plane", "ordered clumps", "ordered space"};
 
 /// Owns the arrays that its similarity borrows.
 class Input {
  public:
   Input(const std::string& kind, Index n, unsigned seed) : random_(seed), n_(n) {
     Runtime runtime(1);
-    if (kind == "planar" || kind == "clumped" || kind == "powered" || kind == "manhattan") {
+    if (kind.find("ordered") == 0) {
+      const int dimensions = kind == "ordered space" ? 1 + 2 * (seed % 2) : 2;
+      fill(dimensions, kind == "ordered clumps");
+      similarity = from_points<double>({values_.data(), n, dimensions}, runtime);
+      similarity = similarity->select(similarity->locality_order(runtime));
+    } else if (kind == "planar" || kind == "clumped" || kind == "powered" || kind == "manhattan") {
       const int dimensions = kind == "planar" || kind == "clumped" ? 2 : seed % 2 ? 3 : 11;
       fill(dimensions, kind == "clumped");
       const Metric metric = kind == "manhattan" ? Metric::manhattan : Metric::euclidean;
@@ -67,7 +73,8 @@ class Input {
     for (std::size_t j = 0; j < values_.size(); ++j) {
       const int clump = j / dimensions % 5;
       const double width = clumped ? std::pow(0.1, clump % 4) : 1;
-      values_[j] = width * normal(random_) + (clumped ? 3 * std::sin(clump + 2.0 * (j % dimensions)) : 0);
+      values_[j] =
+          width * normal(random_) + (clumped ? 3 * std::sin(clump + 2.0 * (j % dimensions)) : 0);
     }
   }
 

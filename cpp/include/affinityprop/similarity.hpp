@@ -105,6 +105,13 @@ class Similarity {
     const float* floats = nullptr;
   };
 
+  /// Row-major coordinates, where s(i, k) is `-slope` times a squared distance in few dimensions.
+  struct Coordinates {
+    const double* values = nullptr;
+    int dimensions = 0;
+    double slope = 0;
+  };
+
   virtual ~Similarity() = default;
   virtual Index size() const = 0;
   virtual Traits traits() const = 0;
@@ -137,6 +144,7 @@ class Similarity {
                            Runtime& runtime) const;
 
   virtual StoredRow stored_row(Index /*row*/) const { return {}; }
+  virtual Coordinates coordinates() const { return {}; }
 };
 
 using SimilarityPtr = std::shared_ptr<Similarity>;

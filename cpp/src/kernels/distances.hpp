@@ -2,7 +2,6 @@
 
 // Exact distances between points, and the single-precision bounds that spare most of them.
 
-#include "kernels/matrix_rows.hpp"
 #include "kernels/vectors.hpp"
 
 namespace affinityprop {

@@ -5,6 +5,8 @@
 
 #include <cstdint>
 
+#include "kernels/group_data.hpp"
+
 namespace affinityprop {
 
 /// The two largest offers a + s of a row, and the place of the first.
@@ -79,20 +81,6 @@ struct ScreenedPoints {
   bool manhattan;
 };
 
-/// A pruned row's responsible prefix: see engine/pruned_row.hpp for the meaning of the terms.
-struct PrefixRow {
-  const std::int32_t* columns;
-  const double* similarities;
-  double* memory;
-  std::int32_t count;
-  double mean_best, mean_mean_best;
-};
-
-struct PrefixColumns {
-  const double *availability, *surplus;
-  double gain, mean_gain, decay, refund_rate;
-};
-
 struct Kernels {
   const char* name;
   TypedKernels<float> floats;
@@ -109,10 +97,7 @@ struct Kernels {
   std::int32_t (*tally_tile)(const Tile& tile, const float* slack, const double* weights,
                              const float* near, float far, double* nearer, std::int32_t* found);
 
-  /// Applies the refunds to a prefix and merges its offers into `top`.
-  void (*scan_prefix)(const PrefixRow& row, const PrefixColumns& columns, TopTwo& top);
-  /// Adds gain * s - mean_best into each column's support.
-  void (*add_support)(const PrefixRow& row, double gain, double* support);
+  GroupKernels groups;
 };
 
 /// Arrays of found positions need this much room past their last entry.

@@ -7,15 +7,6 @@
 namespace affinityprop {
 namespace {
 
-/// Sums run in this many lanes on every instruction set, so that they round alike.
-constexpr int kSumLanes = 8, kSumParts = kSumLanes / kDoubles;
-
-inline double sum_lanes(const Doubles* parts) {
-  double lane[kSumLanes];
-  __builtin_memcpy(lane, parts, sizeof lane);
-  return ((lane[0] + lane[4]) + (lane[2] + lane[6])) + ((lane[1] + lane[5]) + (lane[3] + lane[7]));
-}
-
 template <class W>
 inline W fingerprint_term(W bits, W key) {
   return (bits ^ (bits >> 32)) * key;

@@ -37,23 +37,21 @@ inline V availability_target(V column_total, V responsibility) {
 
 /// r(i,k) = g s(i,k) - M(i), for a column that has never won its row.
 template <class V>
-inline V plain_responsibility(V similarity, double gain, double mean_best) {
+inline V plain_responsibility(V similarity, double gain, V mean_best) {
   return gain * similarity - mean_best;
 }
 
-/// What a responsible entry's memory gets back because its column's total is positive.
+/// How a(i,k) - B(k) moves: it sinks by the part of r(i,k) that the column's surplus does not
+/// cover.
 template <class V>
-inline V refund(V similarity, V surplus, const PrefixRow& row, const PrefixColumns& columns) {
-  return columns.refund_rate *
-         smaller(surplus, plain_responsibility(similarity, columns.gain, row.mean_best));
+inline V updated_shortfall(V shortfall, V responsibility, V surplus, double sinking_rate) {
+  return shortfall - sinking_rate * positive_part(responsibility - surplus);
 }
 
-/// a(i,k) - B(k) of a responsible entry.
+/// a(i,k) + s(i,k), from B(k) and the stored shortfall.
 template <class V>
-inline V responsible_shortfall(V similarity, V memory, const PrefixRow& row,
-                               const PrefixColumns& columns) {
-  const V mean = plain_responsibility(similarity, columns.mean_gain, row.mean_mean_best);
-  return smaller(memory * columns.decay - mean, V{});
+inline V offer(V column_availability, V shortfall, double decay, V similarity) {
+  return (column_availability + decay * shortfall) + similarity;
 }
 
 inline void consider(TopTwo& top, double offer, std::int32_t place) {

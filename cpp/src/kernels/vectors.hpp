@@ -30,6 +30,7 @@ typedef double Doubles __attribute__((vector_size(kBytes)));
 typedef float Floats __attribute__((vector_size(kBytes)));
 typedef float HalfFloats __attribute__((vector_size(kBytes / 2)));
 typedef std::int32_t Ints __attribute__((vector_size(kBytes)));
+typedef std::int32_t HalfInts __attribute__((vector_size(kBytes / 2)));
 typedef std::uint64_t Words __attribute__((vector_size(kBytes)));
 
 template <class V, class T>
@@ -113,6 +114,26 @@ inline Floats multiply_add(Floats a, Floats b, Floats sum) {
 #else
   return a * b + sum;
 #endif
+}
+
+/// Sums run in this many lanes on every instruction set, so that they round alike.
+constexpr int kSumLanes = 8, kSumParts = kSumLanes / kDoubles;
+
+/// Adds the upper half to the lower, again and again.
+inline double sum_lanes(const Doubles* parts) {
+  typedef double Two __attribute__((vector_size(16)));
+#if defined(__AVX512F__)
+  const __m256d four =
+      _mm512_maskz_extractf64x4_pd(15, parts[0], 0) + _mm512_maskz_extractf64x4_pd(15, parts[0], 1);
+#elif defined(__AVX2__)
+  const __m256d four = parts[0] + parts[1];
+#endif
+#if defined(__AVX2__)
+  const Two two = _mm256_castpd256_pd128(four) + _mm256_extractf128_pd(four, 1);
+#else
+  const Two two = (parts[0] + parts[2]) + (parts[1] + parts[3]);
+#endif
+  return two[0] + two[1];
 }
 
 /// The two largest values of each lane, and the place of the first.

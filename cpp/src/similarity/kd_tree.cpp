@@ -1,5 +1,7 @@
 #include "similarity/kd_tree.hpp"
 
+#include "kernels/group_data.hpp"
+
 namespace affinityprop {
 namespace {
 
@@ -49,14 +51,15 @@ void KdTree::split(std::size_t node) {
     highest[axis] = high;
     if (high - low > highest[widest] - lowest[widest]) widest = axis;
   }
-  if (is_leaf(node)) return;
+  if (last - first <= kGroupRows && is_leaf(node)) return;
 
   // Ties go by index and each side keeps its order, so that any standard library gives this tree.
   std::vector<std::pair<double, Index>> keyed(last - first);
   for (Index j = first; j < last; ++j) {
     keyed[j - first] = {by_axis_[widest * columns_.size() + j], columns_[j]};
   }
-  const Index middle = first + (last - first) / 2;
+  const Index groups = (last - first + kGroupRows - 1) / kGroupRows;
+  const Index middle = first + groups / 2 * kGroupRows;
   std::nth_element(keyed.begin(), keyed.begin() + (middle - first), keyed.end());
   const std::pair<double, Index> pivot = keyed[middle - first];
   Index ends[2] = {first, middle};
@@ -66,6 +69,13 @@ void KdTree::split(std::size_t node) {
     const double value = by_axis_[widest * columns_.size() + j];
     const bool right = (value > pivot.first) | ((value == pivot.first) & (column >= pivot.second));
     columns_[ends[right]++] = column;
+  }
+  if (is_leaf(node)) {
+    for (std::size_t axis = 0; axis < dimensions_; ++axis) {
+      for (Index j = first; j < last; ++j)
+        by_axis_[axis * columns_.size() + j] = point(columns_[j])[axis];
+    }
+    return;
   }
   nodes_[2 * node] = {first, middle, 0};
   nodes_[2 * node + 1] = {middle, last, 0};

@@ -16,7 +16,7 @@ class KdTree final : public Search {
   KdTree(Span<double> coordinates, int dimensions, Distance distance, Indices columns,
          Runtime& runtime);
 
-  /// The columns, leaf by leaf.
+  /// The columns, leaf by leaf. Every kGroupRows of them in a row lie in a box of their own.
   const std::vector<Index>& order() const { return columns_; }
 
   void set_offsets(const double* offsets) override;
@@ -24,7 +24,7 @@ class KdTree final : public Search {
   void levels(Indices rows, int rank, int stride, double* out) const override;
 
  private:
-  static constexpr std::size_t kLeaf = 24;
+  static constexpr std::size_t kLeaf = 16;
 
   /// Node 1 is the root, and node j has the children 2j and 2j + 1.
   struct Node {

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "similarity/kd_tree.hpp"
+#include "similarity/pivot_order.hpp"
 #include "similarity/screen.hpp"
 #include "similarity/shared.hpp"
 
@@ -64,8 +65,13 @@ class Points final : public Similarity {
 
   std::vector<Index> locality_order(Runtime& runtime) const override {
     const std::vector<Index> points = index_range(0, size());
-    if (!traits().indexed) return points;
+    if (!traits().indexed) return pivot_order(*this, runtime);
     return KdTree(tree_coordinates_, dimensions_, distance_, points, runtime).order();
+  }
+
+  Coordinates coordinates() const override {
+    if (!traits().indexed || !distance_.linear() || distance_.manhattan()) return {};
+    return {tree_coordinates_.data(), dimensions_, distance_.slope()};
   }
 
   std::vector<double> diagonal(Runtime&) const override { return std::vector<double>(size()); }

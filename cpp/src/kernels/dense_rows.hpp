@@ -1,6 +1,6 @@
 #pragma once
 
-// The inner loops of both engines.
+// The inner loops of the dense engine.
 
 #include "kernels/vectors.hpp"
 
@@ -57,45 +57,6 @@ void update_responsibilities(const DenseRow& row, const T* similarity, const Top
     const double target = weight * similarity[k] - (k == top.place ? top.second : top.first);
     responsibility[k] = damp(responsibility[k], target, damping);
     if (k != row.diagonal) support[k] += positive_part(responsibility[k]);
-  }
-}
-
-void scan_prefix(const PrefixRow& given_row, const PrefixColumns& given_columns, TopTwo& top) {
-  // Copies, so that the stores to memory cannot alias them.
-  const PrefixRow row = given_row;
-  const PrefixColumns columns = given_columns;
-  std::int32_t j = 0;
-  if (row.count >= 2 * kDoubles) {
-    LaneTops lanes;
-    Doubles places = lane_numbers();
-    for (; j + kDoubles <= row.count; j += kDoubles, places += kDoubles) {
-      const Doubles similarity = widen(row.similarities + j);
-      const Doubles surplus = gather(columns.surplus, row.columns + j);
-      const Doubles memory = widen(row.memory + j) + refund(similarity, surplus, row, columns);
-      store(row.memory + j, memory);
-      const Doubles availability = gather(columns.availability, row.columns + j) +
-                                   responsible_shortfall(similarity, memory, row, columns);
-      lanes.consider(availability + similarity, places);
-    }
-    lanes.merge_into(top);
-  }
-  TopTwo best = top;
-  for (; j < row.count; ++j) {
-    const double similarity = row.similarities[j];
-    const std::int32_t k = row.columns[j];
-    const double memory = row.memory[j] += refund(similarity, columns.surplus[k], row, columns);
-    const double availability =
-        columns.availability[k] + responsible_shortfall(similarity, memory, row, columns);
-    consider(best, availability + similarity, j);
-  }
-  top = best;
-}
-
-void add_support(const PrefixRow& given_row, double gain, double* __restrict support) {
-  const PrefixRow row = given_row;
-#pragma GCC unroll 4
-  for (std::int32_t j = 0; j < row.count; ++j) {
-    support[row.columns[j]] += plain_responsibility(row.similarities[j], gain, row.mean_best);
   }
 }
 
