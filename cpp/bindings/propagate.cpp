@@ -63,6 +63,7 @@ void bind_propagate(py::module_& module) {
   PYBIND11_NUMPY_DTYPE(Progress, iteration, n_exemplars, n_changed, damping, stable, window);
   py::class_<Run>(module, "Run")
       .def_readonly("converged", &Run::converged)
+      .def_readonly("oscillated", &Run::oscillated)
       .def_property_readonly("history", array_member(&Run::history))
       .def_property_readonly("evidence", array_member(&Run::evidence))
       .def_property_readonly("self_responsibility", array_member(&Run::self_responsibility))

@@ -34,7 +34,8 @@ struct Progress {
 };
 
 struct Options {
-  /// In [0, 1). Higher is slower and steadier. Unset starts at 0.9 and rises on oscillation.
+  /// In [0, 1). Higher is slower and steadier. Unset starts at 0.9, rises on broad oscillation and,
+  /// with automatic convergence, nudges single points that keep flipping.
   std::optional<double> damping;
   Convergence convergence = Convergence::automatic;
   /// Unset, both scale with 1 / (1 - damping).
@@ -52,6 +53,9 @@ struct Options {
 
 struct Run {
   bool converged = false;
+  /// Whether the damping was raised, or some preferences lowered, to end an oscillation. Local
+  /// search is then likely to improve on the exemplars.
+  bool oscillated = false;
   std::vector<Progress> history;
   /// The diagonal of R + A: positive for exemplars.
   std::vector<double> evidence;

@@ -10,6 +10,8 @@ namespace {
 
 /// One ulp would break ties too slowly.
 constexpr double kTieNoise = 1e-9;
+/// For a tie that the noise has failed to break.
+constexpr double kLeastNudge = 1e-4;
 
 }  // namespace
 
@@ -23,7 +25,8 @@ ColumnPass::ColumnPass(const Problem& problem, std::uint64_t seed, double tolera
       tolerance_(tolerance),
       preferences_(problem.preferences()),
       own_offer_(preferences_),
-      support_(padded(problem.size())) {
+      support_(padded(problem.size())),
+      decisions_(problem.size()) {
   // A barred point makes no offers, not even in the first iteration.
   for (Index k = 0; k < problem.size(); ++k) {
     if (preferences_[k] == -kInfinity) column_total[k] = -kInfinity;
@@ -60,7 +63,8 @@ void ColumnPass::learn_scale(const std::vector<double>& best_similarity) {
   }
 }
 
-Decisions ColumnPass::run(const RowOutput& rows, double damping, double horizon) {
+Decisions ColumnPass::run(const RowOutput& rows, const Guidance& guidance) {
+  const double damping = guidance.damping;
   if (!std::exchange(started_, true)) learn_scale(rows.rival);
   const std::size_t n = problem_.size();
   const std::size_t pieces = 8 * problem_.runtime().threads();
@@ -76,12 +80,19 @@ Decisions ColumnPass::run(const RowOutput& rows, double damping, double horizon)
       self_responsibility[k] = damp(self_responsibility[k], target, damping);
       self_availability[k] = damp(self_availability[k], support_[k], damping);
       column_total[k] = self_responsibility[k] + support_[k];
-      own_offer_[k] = self_availability[k] + preference;
       const double after = evidence[k] = self_responsibility[k] + self_availability[k];
       const double approach = after > 0 ? before - after : after - before;
       decisions.exemplars += after > 0;
       decisions.changed += (after > 0) != (before > 0);
-      decisions.drifting += horizon * approach > std::abs(after);
+      const bool threatens = guidance.horizon * approach > std::abs(after);
+      Decision& decision = decisions_[k];
+      if (guidance.counts_flips &&
+          (threatens || (after > 0) != (before > 0) || decision.has_past())) {
+        decision.observe(before, after, threatens);
+        if (guidance.nudges && decision.is_restless()) nudge(k);
+      }
+      own_offer_[k] = self_availability[k] + preferences_[k];
+      decisions.drifting += threatens && !decision.circles();
       decisions.unsteady += !is_steady(before, after, tolerance_, typical_);
     }
     parts[first / grain] = decisions;
@@ -95,6 +106,26 @@ Decisions ColumnPass::run(const RowOutput& rows, double damping, double horizon)
     all.unsteady += part.unsteady;
   }
   return all;
+}
+
+void ColumnPass::nudge(Index k) {
+  const double least = kLeastNudge * std::max(std::abs(problem_.preferences()[k]), typical_);
+  const double share = 1 + uniform(seed_ + decisions_[k].flips + 1, problem_.tie_ranks()[k]);
+  preferences_[k] -= share * decisions_[k].next_nudge(least);
+}
+
+void ColumnPass::nudge_stray_choices(const RowOutput& rows) {
+  std::vector<bool> is_done(problem_.size());
+  for (Index k : rows.choice) {
+    if (evidence[k] > 0 || is_done[k]) continue;
+    is_done[k] = true;
+    nudge(k);
+  }
+}
+
+bool ColumnPass::has_nudged() const {
+  return std::any_of(decisions_.begin(), decisions_.end(),
+                     [](const Decision& d) { return d.nudge > 0; });
 }
 
 bool ColumnPass::choices_are_exemplars(const RowOutput& rows) const {

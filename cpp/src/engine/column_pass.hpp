@@ -1,6 +1,7 @@
 #pragma once
 
 #include "affinityprop/row_pass.hpp"
+#include "engine/decision.hpp"
 
 namespace affinityprop {
 
@@ -13,6 +14,17 @@ struct Decisions {
   Index unsteady = 0;
 };
 
+/// What the monitor asks of an iteration.
+struct Guidance {
+  double damping;
+  /// In iterations.
+  double horizon;
+  /// Whether the opening transient is over, so that flips are signs of oscillation.
+  bool counts_flips;
+  /// Whether to lower the preferences of the points that oscillate.
+  bool nudges;
+};
+
 /// The diagonal messages and the column totals, which are the same under either engine.
 class ColumnPass {
  public:
@@ -20,19 +32,26 @@ class ColumnPass {
 
   RowInput input(double damping) const;
 
-  /// Ends the iteration that the rows began. `horizon` counts iterations.
-  Decisions run(const RowOutput& rows, double damping, double horizon);
+  /// Ends the iteration that the rows began.
+  Decisions run(const RowOutput& rows, const Guidance& guidance);
 
   /// Whether every point's best offer comes from an exemplar.
   bool choices_are_exemplars(const RowOutput& rows) const;
 
+  /// Lowers the preferences of the points that are chosen without being exemplars.
+  void nudge_stray_choices(const RowOutput& rows);
+
   /// A typical similarity of a point to its nearest, as the scale for the criterion rule.
   double typical() const { return typical_; }
+
+  /// Whether any preference was lowered to end an oscillation.
+  bool has_nudged() const;
 
   std::vector<double> self_responsibility, self_availability, evidence, column_total;
 
  private:
   void learn_scale(const std::vector<double>& best_similarity);
+  void nudge(Index k);
 
   const Problem& problem_;
   std::uint64_t seed_;
@@ -40,6 +59,7 @@ class ColumnPass {
   /// Lowered a little, to break ties.
   std::vector<double> preferences_;
   std::vector<double> own_offer_, support_;
+  std::vector<Decision> decisions_;
   double last_damping_ = 0, sole_option_lead_ = 0, typical_ = 0;
   bool started_ = false;
 };

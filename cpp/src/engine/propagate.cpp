@@ -21,14 +21,15 @@ bool needs_dense(const Options& options) {
 Run drive(const Problem& problem, const Options& options, RowPass& rows, DenseRows* dense) {
   require(dense || !needs_dense(options),
           "engine must be dense for keep_messages and for the criterion options");
-  Monitor monitor(options);
+  Monitor monitor(options, static_cast<Index>(problem.candidates().size()));
   ColumnPass columns(problem, options.seed, options.tolerance);
   RowOutput output(problem.size());
   Run run;
   while (!run.converged && monitor.has_iterations_left()) {
-    const double damping = monitor.damping();
+    const Guidance guidance = monitor.guidance();
+    const double damping = guidance.damping;
     rows.run(columns.input(damping), output);
-    const Decisions decisions = columns.run(output, damping, 10.0 * monitor.window());
+    const Decisions decisions = columns.run(output, guidance);
     run.history.push_back(monitor.record(decisions));
 
     if (options.convergence == Convergence::criterion) {
@@ -39,6 +40,7 @@ Run drive(const Problem& problem, const Options& options, RowPass& rows, DenseRo
       run.converged = monitor.exemplars_are_stable() &&
                       (options.convergence == Convergence::exemplars ||
                        (decisions.drifting == 0 && columns.choices_are_exemplars(output)));
+      if (!run.converged && monitor.is_stuck()) columns.nudge_stray_choices(output);
     }
     if (options.callback && options.callback(run.history.back())) break;
   }
@@ -52,6 +54,7 @@ Run drive(const Problem& problem, const Options& options, RowPass& rows, DenseRo
       run.availability[k * (n + 1)] = columns.self_availability[k];
     }
   }
+  run.oscillated = columns.has_nudged() || run.history.back().damping > run.history[0].damping;
   run.evidence = std::move(columns.evidence);
   run.self_responsibility = std::move(columns.self_responsibility);
   return run;
