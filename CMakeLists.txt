@@ -23,6 +23,9 @@ endif()
 
 add_library(affinityprop STATIC
   cpp/src/bound.cpp
+  cpp/src/distributed/driver.cpp
+  cpp/src/distributed/remote_matrix.cpp
+  cpp/src/distributed/worker.cpp
   cpp/src/engine/ceilings.cpp
   cpp/src/engine/column_pass.cpp
   cpp/src/engine/dense.cpp

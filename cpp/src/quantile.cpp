@@ -5,7 +5,7 @@
 namespace affinityprop {
 namespace {
 
-constexpr std::size_t kTileSide = 16;
+constexpr std::size_t kTileSide = 16, kTilesAtOnce = 16;
 
 /// The smallest value whose weight, with that of all below it, passes `position` (or reaches it, if
 /// `reach`). Reorders the values; past their total it gives the largest.
@@ -63,14 +63,15 @@ std::vector<WeightedValue> sample_pairs(const Similarity& similarity, Span<doubl
   for (std::size_t round = 0; round < rounds; ++round) {
     const std::vector<Index> row_order = shuffled(n, scramble(seed) + 2 * round);
     const std::vector<Index> column_order = shuffled(n, scramble(seed) + 2 * round + 1);
-    runtime.parallel_ranges(n, 16 * kTileSide, [&](std::size_t first, std::size_t last) {
-      double values[kTileSide * kTileSide];
+    runtime.parallel_ranges(n, kTilesAtOnce * kTileSide, [&](std::size_t first, std::size_t last) {
+      double values[kTilesAtOnce * kTileSide * kTileSide];
+      similarity.tiles(Indices(row_order).slice(first, last - first),
+                       Indices(column_order).slice(first, last - first), kTileSide, values);
+      const double* value = values;
       for (; first < last; first += kTileSide) {
         const Indices rows = Indices(row_order).slice(first, kTileSide);
         const Indices columns = Indices(column_order).slice(first, kTileSide);
-        similarity.block(rows, columns, values);
         WeightedValue* out = &sample[round * per_round + first * kTileSide];
-        const double* value = values;
         for (Index i : rows) {
           for (Index k : columns)
             *out++ = {*value++, i == k ? 0 : factor * weights[i] * weights[k]};

@@ -1,5 +1,5 @@
-from collections.abc import Callable
-from typing import ClassVar
+from collections.abc import Callable, Iterable
+from typing import ClassVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -122,3 +122,27 @@ def local_search(
 def nearest(
     similarity: Similarity, rows: Indices, columns: Indices, count: int, runtime: Runtime, /
 ) -> tuple[Indices, Floats]: ...
+
+class Worker:
+    @overload
+    def __init__(self, source: Similarity, runtime: Runtime, /) -> None: ...
+    @overload
+    def __init__(self, chunks: list[Floats], first_row: int, runtime: Runtime) -> None: ...
+    def answer(self, shared: NDArray[np.uint8], own: NDArray[np.uint8], /) -> NDArray[np.uint8]: ...
+
+class Team:
+    def __init__(
+        self,
+        bounds: Callable[[], list[int]],
+        exchange: Callable[
+            [NDArray[np.uint8], list[NDArray[np.uint8]]], Iterable[tuple[int, NDArray[np.uint8]]]
+        ],
+        /,
+    ) -> None: ...
+
+def split_rows(n: int, workers: int, /) -> list[int]: ...
+def uses_dense_engine(problem: Problem, options: Options, /) -> bool: ...
+def from_team(team: Team, /) -> Similarity: ...
+def propagate_on(
+    team: Team, problem: Problem, options: Options, points: Indices, split: list[int], /
+) -> Run: ...

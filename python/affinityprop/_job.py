@@ -1,9 +1,9 @@
 """One call's data, settings and resources, made ready for message passing."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from ._nodes import Nodes
 from ._progress import Reporter
 from ._settings import Settings
 from ._types import Affinity, Floats
+
+if TYPE_CHECKING:
+    from ._dask import Team
 
 
 @dataclass(frozen=True)
@@ -25,16 +28,22 @@ class Job:
     reporter: Reporter
     # The data's pandas index, if it had one.
     index: Any
+    # The Dask workers, given a client.
+    team: "Team | None"
 
     def __enter__(self) -> "Job":
         return self
 
     def __exit__(self, *error: object) -> None:
-        """Releases what the job holds outside this process."""
+        if self.team:
+            self.team.release()
 
     def propagate(self, problem: _core.Problem, neighbors: _core.Neighbors | None) -> _core.Run:
         options = self.settings.options(self.seed, self.reporter.on_iteration)
         with self.reporter.phase("messages", counts_iterations=True):
+            # The dense engine is chosen only for problems too small to be worth sending.
+            if self.team and not _core.uses_dense_engine(problem, options):
+                return self.team.propagate(self.nodes, problem, options)
             return _core.propagate(problem, options, neighbors)
 
     @contextmanager
@@ -66,35 +75,44 @@ def prepare(
     """
     seed = _checks.seed(settings.random_state)
     reporter = Reporter(bool(settings.verbose), settings.callback)
-    # Blocks are asked of a callable on the caller's own thread: it need not be thread-safe.
-    threads = 1 if callable(affinity) else settings.n_threads
-    runtime = _resources.runtime(_length(data), threads, settings.max_memory, reporter.on_tick)
-    with reporter.phase("checking"):
-        source = make_source(data, affinity, power, runtime)
-    n = len(source.similarity)
-    weights = _checks.weights(sample_weight, n)
-    if preference is not None:
-        preference = _checks.preference(preference, n)
-    _mistakes.warn_about_data(data, affinity, source)
+    with ExitStack() as on_error:
+        team = None
+        if settings.client is not None:
+            from ._dask import Team
 
-    unmerged, identical = np.arange(n), _nodes.identical_rows(source)
-    reorder = not settings.keep_messages
-    nodes, groups = None, unmerged if source.kind == "graph" else identical
-    if preference is None:
-        with reporter.phase("preference"):
-            nodes = _nodes.make_nodes(source, runtime, weights, groups, reorder=reorder)
-            preference = _nodes.quantile(nodes, quantile, seed)
+            team = Team(data, affinity, power, settings, reporter.on_tick)
+            on_error.callback(team.release)
+            data = team.data
+        # A callable need not be thread-safe, and threads would only wait for a remote matrix.
+        threads = 1 if callable(affinity) or (team and team.is_remote) else settings.n_threads
+        runtime = _resources.runtime(_length(data), threads, settings.max_memory, reporter.on_tick)
+        with reporter.phase("checking"):
+            source = team.source(runtime) if team else make_source(data, affinity, power, runtime)
+        n = len(source.similarity)
+        weights = _checks.weights(sample_weight, n)
+        if preference is not None:
+            preference = _checks.preference(preference, n)
+        _mistakes.warn_about_data(data, affinity, source)
 
-    if not settings.merges_copies:
-        wanted = unmerged
-    elif source.kind == "computed" or preference_varies or sample_weight is not None:
-        wanted = identical
-    else:
-        wanted = _nodes.interchangeable_rows(source, preference)
-    if nodes is None or not np.array_equal(wanted, groups):
-        nodes = _nodes.make_nodes(source, runtime, weights, wanted, preference, reorder=reorder)
+        unmerged, identical = np.arange(n), _nodes.identical_rows(source)
+        reorder = not settings.keep_messages
+        nodes, groups = None, unmerged if source.kind == "graph" else identical
+        if preference is None:
+            with reporter.phase("preference"):
+                nodes = _nodes.make_nodes(source, runtime, weights, groups, reorder=reorder)
+                preference = _nodes.quantile(nodes, quantile, seed)
+
+        if not settings.merges_copies:
+            wanted = unmerged
+        elif source.kind == "computed" or preference_varies or sample_weight is not None:
+            wanted = identical
+        else:
+            wanted = _nodes.interchangeable_rows(source, preference)
+        if nodes is None or not np.array_equal(wanted, groups):
+            nodes = _nodes.make_nodes(source, runtime, weights, wanted, preference, reorder=reorder)
+        on_error.pop_all()
     index = data.index if hasattr(data, "iloc") else None
-    return Job(nodes, settings, preference, seed, reporter, index)
+    return Job(nodes, settings, preference, seed, reporter, index, team)
 
 
 def _length(data: Any) -> int:

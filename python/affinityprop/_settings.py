@@ -1,6 +1,7 @@
 """The checked options of a call."""
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -56,6 +57,20 @@ class Settings:
             raise ValueError('assign="criterion" leaves exemplars unrefined: drop refine="swap"')
         if self.dense_option and self.engine == "pruned":
             raise ValueError(f'{self.dense_option} needs all messages: drop engine="pruned"')
+        if self.client is not None:
+            self._check_client()
+
+    def _check_client(self) -> None:
+        # Whoever has a client has imported Dask.
+        distributed = sys.modules.get("distributed")
+        if not (distributed and isinstance(self.client, distributed.Client)):
+            raise ValueError(f"client must be a dask.distributed.Client, not {self.client!r}")
+        if self.client.status != "running":
+            raise ValueError(f"client must be running, but it is {self.client.status}")
+        if self.client.asynchronous:
+            raise ValueError("client must be a blocking one, not asynchronous")
+        if option := self.dense_option or (self.engine == "dense" and 'engine="dense"'):
+            raise ValueError(f"{option} needs all messages on one machine: drop it, or client")
 
     @property
     def dense_option(self) -> str | None:

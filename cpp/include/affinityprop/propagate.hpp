@@ -65,6 +65,9 @@ struct Run {
   std::vector<double> responsibility, availability;
 };
 
+/// Whether `propagate` would store all messages for this problem.
+bool uses_dense_engine(const Problem& problem, const Options& options);
+
 /// Passes messages until they converge or reach the limit. Give `neighbors` to reuse lists.
 Run propagate(const Problem& problem, const Options& options = {},
               std::shared_ptr<Neighbors> neighbors = nullptr);

@@ -124,6 +124,9 @@ class Similarity {
 
   // The rest has defaults in terms of block(), which a source overrides where it can do better.
 
+  /// The blocks along the diagonal of `rows` by `columns`, `side` wide, one after another.
+  virtual void tiles(Indices rows, Indices columns, std::size_t side, double* out) const;
+
   /// The source and the runtime must outlive the search.
   virtual std::unique_ptr<Search> search(Indices columns, Runtime& runtime) const;
 

@@ -66,11 +66,15 @@ Run propagate(const Problem& problem, const Options& options, RowPass& rows) {
   return drive(problem, options, rows, nullptr);
 }
 
+bool uses_dense_engine(const Problem& problem, const Options& options) {
+  const bool dense_pays = problem.size() <= kDenseLimit && !problem.similarity().traits().sparse;
+  return options.engine == Engine::dense ||
+         (options.engine == Engine::automatic && (dense_pays || needs_dense(options)));
+}
+
 Run propagate(const Problem& problem, const Options& options,
               std::shared_ptr<Neighbors> neighbors) {
-  const bool dense_pays = problem.size() <= kDenseLimit && !problem.similarity().traits().sparse;
-  if (options.engine == Engine::dense ||
-      (options.engine == Engine::automatic && (dense_pays || needs_dense(options)))) {
+  if (uses_dense_engine(problem, options)) {
     DenseRows rows(problem, options.convergence == Convergence::criterion);
     return drive(problem, options, rows, &rows);
   }

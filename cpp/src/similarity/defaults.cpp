@@ -13,6 +13,12 @@ void Tally::merge(const Tally& other) {
   inside.insert(inside.end(), other.inside.begin(), other.inside.end());
 }
 
+void Similarity::tiles(Indices rows, Indices columns, std::size_t side, double* out) const {
+  for (std::size_t first = 0; first < rows.size(); first += side) {
+    block(rows.slice(first, side), columns.slice(first, side), out + first * side);
+  }
+}
+
 std::unique_ptr<Search> Similarity::search(Indices columns, Runtime& runtime) const {
   return std::make_unique<ScanSearch>(*this, columns, runtime);
 }
