@@ -16,9 +16,14 @@ void bind_objective(py::module_& module) {
         [&] { return local_search_at_count(problem, copy(start), count, tolerance, lists); });
     return std::make_tuple(to_array(std::move(found.exemplars)), found.add_gain, found.drop_loss);
   });
+  module.def("escape_local_optimum", [](const Problem& problem, const Array<Index>& start,
+                                        Lists lists) {
+    return to_array(without_gil([&] { return escape_local_optimum(problem, copy(start), lists); }));
+  });
   module.def("upper_bound", [](const Problem& problem, const Array<Index>& exemplars,
                                bool same_count, Lists lists) {
-    return without_gil([&] { return upper_bound(problem, copy(exemplars), same_count, lists); });
+    return without_gil(
+        [&] { return relax(problem, copy(exemplars), same_count, lists).upper_bound; });
   });
   module.def("preference_range", [](const Problem& problem, bool exact) {
     const PreferenceRange range = without_gil([&] { return preference_range(problem, exact); });

@@ -95,6 +95,8 @@ class Relaxation {
     old_opening_ = opening_;
   }
 
+  const std::vector<double>& openings() const { return opening_; }
+
   /// How many entries a sweep visits.
   double entries() const { return std::accumulate(lengths_.begin(), lengths_.end(), 1.0 * n_); }
 
@@ -252,8 +254,8 @@ class Relaxation {
 
 }  // namespace
 
-double upper_bound(const Problem& problem, std::vector<Index> exemplars, bool same_count,
-                   std::shared_ptr<Neighbors> neighbors) {
+Relaxed relax(const Problem& problem, std::vector<Index> exemplars, bool same_count,
+              std::shared_ptr<Neighbors> neighbors) {
   neighbors = lists_for(problem, std::move(neighbors));
   const std::size_t count = exemplars.size();
   const Assignment start = assign(problem, std::move(exemplars));
@@ -274,7 +276,7 @@ double upper_bound(const Problem& problem, std::vector<Index> exemplars, bool sa
     for (int step = 0; step < kStepsPerRound; ++step) relaxation.step();
     bounds.push_back(std::min(bounds.back(), relaxation.bound()));
   }
-  return std::max(bounds.back(), net);
+  return {std::max(bounds.back(), net), relaxation.openings()};
 }
 
 }  // namespace affinityprop

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "affinityprop/bound.hpp"
 #include "objective/cover.hpp"
 #include "objective/move_tables.hpp"
 
@@ -12,6 +13,11 @@ namespace {
 
 /// A gain below this share of the terms that made it may be rounding.
 constexpr double kRounding = 1e-12;
+
+/// A point that the relaxation opens this far is worth trying as an exemplar.
+constexpr double kPromising = 0.25;
+/// A detour goes to a count this many times the wanted one, swaps there roughly, and comes back.
+constexpr double kDetours[] = {1.3, 0.8}, kDetourTolerance = 0.03;
 
 constexpr Move kNoMove = {-kInfinity, -1, -1};
 
@@ -127,6 +133,18 @@ double median_worth(const MoveTables& tables) {
 
 double best_gain(Moves moves) { return moves.empty() ? -kInfinity : best_first(moves)[0].gain; }
 
+/// The points that are open furthest: `count` of them, or all the promising ones.
+std::vector<Index> rounded(const Problem& problem, const std::vector<double>& openings,
+                           Index count) {
+  std::vector<Index> points = problem.candidates();
+  std::stable_sort(points.begin(), points.end(),
+                   [&](Index a, Index b) { return openings[a] > openings[b]; });
+  points.erase(std::find_if(points.begin() + count, points.end(),
+                            [&](Index k) { return openings[k] < kPromising; }),
+               points.end());
+  return points;
+}
+
 }  // namespace
 
 std::vector<Index> local_search(const Problem& problem, std::vector<Index> exemplars,
@@ -153,6 +171,35 @@ CountedExemplars local_search_at_count(const Problem& problem, std::vector<Index
   climb(problem, *tables, {near_swaps, far_swaps}, least_gain);
   return {tables->exemplars(), best_gain(adds(problem, *tables)),
           -best_gain(drops(problem, *tables))};
+}
+
+std::vector<Index> escape_local_optimum(const Problem& problem, std::vector<Index> exemplars,
+                                        std::shared_ptr<Neighbors> neighbors) {
+  neighbors = lists_for(problem, std::move(neighbors));
+  const Relaxed relaxed = relax(problem, exemplars, true, neighbors);
+  const auto count = static_cast<Index>(exemplars.size());
+  Assignment best = assign(problem, std::move(exemplars));
+  const auto attempt = [&](std::vector<Index> start, Index by_way_of) {
+    if (relaxed.upper_bound - best.net_similarity <= 1e-9 * std::abs(best.net_similarity)) return;
+    try {
+      if (by_way_of != count) {
+        start =
+            local_search_at_count(problem, start, by_way_of, kDetourTolerance, neighbors).exemplars;
+      }
+      Assignment found =
+          assign(problem, local_search_at_count(problem, start, count, 0, neighbors).exemplars);
+      if (found.net_similarity > best.net_similarity) best = std::move(found);
+    } catch (const TooFewExemplars&) {
+      // Forbidden links close this way, and the best so far stands.
+    }
+  };
+  attempt(rounded(problem, relaxed.openings, count), count);
+  for (double factor : kDetours) {
+    const double size = factor > 1 ? std::ceil(factor * count) : std::floor(factor * count);
+    attempt(best.exemplars,
+            static_cast<Index>(std::clamp<double>(size, 1, problem.candidates().size())));
+  }
+  return best.exemplars;
 }
 
 }  // namespace affinityprop

@@ -3,16 +3,17 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _checks, _core, _mistakes
-from ._count import solve_for_count
+from ._count import around_medoid, solve_for_count
 from ._extraction import to_result
 from ._job import Job, prepare
 from ._leveraged import best_of_sweeps
 from ._result import Clustering
 from ._settings import Settings
-from ._solve import Lists, largest_similarity, solve
+from ._solve import Lists, Solution, largest_similarity, solve
 from ._types import Affinity, Floats, Seed
 
 
@@ -158,7 +159,8 @@ def cluster(
     ):
         result = clustering(job, job.preference, count)
         if preference is not None and result.n_clusters == len(job.nodes):
-            _mistakes.warn_about_preference(job.preference, largest_similarity(job.nodes))
+            largest = largest_similarity(job.nodes, np.arange(len(job.nodes)))
+            _mistakes.warn_about_preference(job.preference, largest)
     return result
 
 
@@ -178,14 +180,16 @@ def clustering(
     else:
         solution = solve(job, preference, lists)
 
-    bound = None
-    if job.settings.certify and count == 1 and not solution.run.history.size:
-        bound = solution.assignment.net_similarity
-    elif job.settings.certify:
-        problem, exemplars = job.nodes.problem(solution.preference), solution.assignment.exemplars
-        with job.reporter.phase("certifying"):
-            bound = _core.upper_bound(problem, exemplars, bool(count), lists.of(problem))
+    bound = _upper_bound(job, solution, count, lists) if job.settings.certify else None
     result = to_result(job, solution, bound)
     if not result.converged:
         _mistakes.warn_unconverged(result.n_iter, job.reporter.stopped)
     return result
+
+
+def _upper_bound(job: Job, solution: Solution, count: int | None, lists: Lists) -> float:
+    problem, found = job.nodes.problem(solution.preference), solution.assignment
+    with job.reporter.phase("certifying"):
+        if count == 1:
+            return max(around_medoid(job, problem).net_similarity, found.net_similarity)
+        return _core.upper_bound(problem, found.exemplars, bool(count), lists.of(problem))

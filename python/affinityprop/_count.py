@@ -1,6 +1,5 @@
 """Exactly k clusters: a search for the preference, finished by local search."""
 
-from contextlib import suppress
 from math import exp, inf, isfinite, log, sqrt
 
 import numpy as np
@@ -10,11 +9,11 @@ from ._job import Job
 from ._solve import Lists, Solution, largest_similarity, refined, sample
 from ._types import Floats, Indices
 
-_MOST_RUNS = 5
+_MOST_RUNS = 3
 # Local search closes a miss of this share at less cost than another run.
 _NEAR_ENOUGH = 0.02
 # The draft ignores swaps that gain less than this share of an exemplar's worth.
-_DRAFT_TOLERANCE = 0.02
+_ROUGH = 0.03
 # The count falls about as this power of the preference's depth below the largest similarity.
 _USUAL_EXPONENT = 0.7
 
@@ -30,9 +29,9 @@ def solve_for_count(job: Job, count: int, lists: Lists) -> Solution:
     with job.reporter.phase("drafting"):
         draft = sample(nodes, among, count, np.random.default_rng(job.seed))
         draft, add_gain, drop_loss = _core.local_search_at_count(
-            unpriced, draft, count, _DRAFT_TOLERANCE, lists.of(unpriced)
+            unpriced, draft, count, _ROUGH, lists.of(unpriced)
         )
-        top = largest_similarity(nodes)
+        top = largest_similarity(nodes, among)
     preference, run = _search(job, count, lists, *_first_guess(top, -add_gain, -drop_loss))
     return finish_at_count(job, preference, run, draft, lists)
 
@@ -44,8 +43,11 @@ def _single_cluster(job: Job, lists: Lists) -> Solution | None:
     if low == -inf:
         return None
     problem = nodes.problem(low, lists.allowed)
-    medoid = _core.medoids(problem, np.zeros(len(nodes), int))
-    return Solution(low, _core.run_without_messages(len(nodes)), _core.assign(problem, medoid))
+    return Solution(low, _core.run_without_messages(len(nodes)), around_medoid(job, problem))
+
+
+def around_medoid(job: Job, problem: _core.Problem) -> _core.Assignment:
+    return _core.assign(problem, _core.medoids(problem, np.zeros(len(job.nodes), int)))
 
 
 def _first_guess(top: float, adding: float, dropping: float) -> tuple[float, float]:
@@ -96,18 +98,15 @@ def finish_at_count(
 ) -> Solution:
     """Refines the run's exemplars to as many as `draft` has, which stands in if that fails."""
     problem, count = job.nodes.problem(preference, lists.allowed), len(draft)
-
-    def swapped(start: Indices) -> _core.Assignment:
-        found = _core.local_search_at_count(problem, start, count, 0, lists.of(problem))
-        return _core.assign(problem, found[0])
-
-    swaps, found = job.settings.refine == "swap", []
+    neighbors, swaps = lists.of(problem), job.settings.refine == "swap"
     with job.reporter.phase("refining"):
-        if run.converged:
-            chosen = _core.assign(problem, refined(job, problem, _core.exemplars_of(run)))
-            with suppress(_core.TooFewExemplars):
-                is_done = len(chosen.exemplars) == count and not swaps
-                found.append(chosen if is_done else swapped(chosen.exemplars))
-        if swaps or not found:
-            found.append(swapped(draft))
-    return Solution(preference, run, max(found, key=lambda each: each.net_similarity))
+        best = refined(job, problem, _core.exemplars_of(run)) if run.converged else draft
+        best = _core.assign(problem, best).exemplars
+        if swaps or len(best) != count or not run.converged:
+            try:
+                best = _core.local_search_at_count(problem, best, count, 0, neighbors)[0]
+            except _core.TooFewExemplars:
+                best = _core.local_search_at_count(problem, draft, count, 0, neighbors)[0]
+        if swaps:
+            best = _core.escape_local_optimum(problem, best, neighbors)
+        return Solution(preference, run, _core.assign(problem, best))

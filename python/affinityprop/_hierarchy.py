@@ -28,12 +28,15 @@ class Hierarchy:
         For each node, leaves first, its exemplar's index in the data, or -1.
     leaves
         Each point's leaf.
+    index
+        The data's pandas index, if it had one.
     """
 
     linkage: Floats
     similarity: Floats
     exemplars: Indices
     leaves: Indices
+    index: Any
     _source: tuple[Any, Affinity, float | None]
     _preference: float | Floats
 
@@ -79,7 +82,7 @@ class Hierarchy:
             similarity=own,
             margin=own - np.where(found[:, 0] == labels, best[:, 1], best[:, 0]),
             history=run.history.copy().view(np.recarray),
-            index=job.index,
+            index=self.index,
         )
 
     def __repr__(self) -> str:
@@ -126,6 +129,7 @@ def hierarchy(
         np.pad(merges["linkage"], unjoined, constant_values=-np.inf),
         np.pad(np.concatenate([exemplars, merges["exemplar"]]), unjoined, constant_values=-1),
         leaves,
+        job.index,
         (data, affinity, power),
         result.preference if result else diagonal if np.ptp(diagonal) else float(diagonal[0]),
     )

@@ -37,10 +37,9 @@ class Lists:
         return self._neighbors
 
 
-def largest_similarity(nodes: Nodes) -> float:
-    """Between two nodes, unweighted; -inf if there is no link."""
-    everyone = np.arange(len(nodes))
-    return float(_core.nearest(nodes.similarity, everyone, everyone, 1, nodes.runtime)[1].max())
+def largest_similarity(nodes: Nodes, among: Indices) -> float:
+    """Unweighted; -inf if there is no link."""
+    return float(_core.nearest(nodes.similarity, among, among, 1, nodes.runtime)[1].max())
 
 
 def allowed_nodes(nodes: Nodes, preference: float | Floats) -> Indices:

@@ -34,6 +34,15 @@ def test_with_a_count_the_bound_is_over_clusterings_of_that_size():
     assert np.median(slack) < 1e-4
 
 
+@pytest.mark.parametrize("k", [1, 3])
+def test_with_candidates_the_bound_is_still_over_all_points(k):
+    case = Instance(0)
+    result = ap.cluster(
+        case.data, n_clusters=k, candidates=[0, 1, 2], refine=None, certify=True, **case.options
+    )
+    assert result.net_similarity < case.best(result.preference, [k]) <= result.upper_bound + 1e-12
+
+
 def test_the_gap_on_digits_is_below_one_percent():
     result = ap.cluster(load_digits().data, certify=True)
     assert 0 <= result.gap < 0.01

@@ -57,6 +57,12 @@ def test_the_count_holds_under_every_option(options, k):
     assert ap.cluster(blobs(120), n_clusters=k, **options).n_clusters == k
 
 
+def test_swaps_at_a_count_come_near_the_proven_optimum():
+    points = np.random.default_rng(0).random((300, 2))
+    results = [ap.cluster(points, n_clusters=k, refine="swap", certify=True) for k in (20, 40, 60)]
+    assert max(result.gap for result in results) < 0.002
+
+
 def test_the_preference_that_was_found_gives_the_same_clusters():
     points = blobs(400, dimensions=6)
     found = ap.cluster(points, n_clusters=8)
