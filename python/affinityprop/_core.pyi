@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from ._types import Floats, Indices
 
 class UnreachablePoint(ValueError): ...
+class TooFewExemplars(ValueError): ...
 
 class Runtime:
     def __init__(
@@ -39,6 +40,16 @@ def from_points(points: Floats, runtime: Runtime, metric: Metric, power: float) 
 def from_matrix(matrix: Floats, runtime: Runtime) -> Similarity: ...
 def from_graph(
     offsets: Indices, indices: Indices, values: Floats, shape: tuple[int, int]
+) -> Similarity: ...
+def from_sparse_points(
+    offsets: Indices,
+    indices: Indices,
+    values: Floats,
+    shape: tuple[int, int],
+    metric: Metric,
+    power: float,
+    centred: bool,
+    /,
 ) -> Similarity: ...
 def from_function(size: int, block: Callable[[Indices, Indices], ArrayLike], /) -> Similarity: ...
 def quantile(
@@ -98,6 +109,7 @@ class Options:
 
 class Run:
     converged: bool
+    oscillated: bool
     history: NDArray[np.void]
     evidence: Floats
     self_responsibility: Floats
@@ -105,6 +117,7 @@ class Run:
     availability: Floats
 
 def propagate(problem: Problem, options: Options, neighbors: Neighbors | None, /) -> Run: ...
+def run_without_messages(n: int, /) -> Run: ...
 
 class Assignment:
     exemplars: Indices
@@ -119,6 +132,24 @@ def medoids(problem: Problem, labels: Indices, /) -> Indices: ...
 def local_search(
     problem: Problem, exemplars: Indices, neighbors: Neighbors | None, /
 ) -> Indices: ...
+def local_search_at_count(
+    problem: Problem,
+    exemplars: Indices,
+    count: int,
+    tolerance: float,
+    neighbors: Neighbors | None,
+    /,
+) -> tuple[Indices, float, float]: ...
+def escape_local_optimum(
+    problem: Problem, exemplars: Indices, neighbors: Neighbors | None, /
+) -> Indices: ...
+def upper_bound(
+    problem: Problem, exemplars: Indices, same_count: bool, neighbors: Neighbors | None, /
+) -> float: ...
+def preference_range(problem: Problem, exact: bool, /) -> tuple[float, float]: ...
+def agglomerate(
+    similarity: Similarity, diagonal: Floats, labels: Indices, runtime: Runtime, /
+) -> NDArray[np.void]: ...
 def nearest(
     similarity: Similarity, rows: Indices, columns: Indices, count: int, runtime: Runtime, /
 ) -> tuple[Indices, Floats]: ...

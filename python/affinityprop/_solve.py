@@ -64,7 +64,9 @@ def solve(job: Job, preference: float | Floats, lists: Lists) -> Solution:
             among = allowed_nodes(job.nodes, preference) if lists.allowed is None else lists.allowed
             exemplars = _topped_up(job, problem, exemplars, among)
         exemplars = refined(job, problem, exemplars)
-        if job.settings.refine == "swap" or not run.converged:
+        # Ending an oscillation takes small liberties with the preferences, which this undoes.
+        polishes = run.oscillated and job.settings.refine and job.settings.assign == "nearest"
+        if job.settings.refine == "swap" or polishes or not run.converged:
             exemplars = _core.local_search(problem, exemplars, neighbors)
         return Solution(preference, run, _core.assign(problem, exemplars))
 

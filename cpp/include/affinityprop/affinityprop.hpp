@@ -9,3 +9,4 @@
 #include "affinityprop/propagate.hpp"
 #include "affinityprop/quantile.hpp"
 #include "affinityprop/similarity.hpp"
+#include "affinityprop/sparse_points.hpp"
