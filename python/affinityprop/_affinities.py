@@ -20,6 +20,7 @@ _METRICS = {
     "correlation": _core.Metric.cosine,
     "haversine": _core.Metric.great_circle,
 }
+DISTANCES = (*_METRICS, "levenshtein")
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def checked(data: Any, affinity: Affinity) -> Any:
     """The data as an array or as sparse rows, fit for this affinity."""
     if callable(affinity):
         return _checks.items(data)
-    _checks.choice("affinity", affinity, (*_METRICS, "levenshtein", "precomputed"))
+    _checks.choice("affinity", affinity, (*DISTANCES, "precomputed"))
     if affinity == "levenshtein":
         return _checks.strings(data)
     if affinity == "haversine":
@@ -96,7 +97,7 @@ def make_similarity(
     if affinity == "haversine":
         data = _on_the_sphere(data)
     elif metric == _core.Metric.cosine:
-        data = _directions(data, centred)
+        data = directions(data, centred)
     return _core.from_points(data, runtime, metric, power)
 
 
@@ -112,7 +113,7 @@ def _on_the_sphere(places: Floats) -> Floats:
     return np.column_stack([cosine[:, 0] * cosine[:, 1], cosine[:, 0] * sine[:, 1], sine[:, 0]])
 
 
-def _directions(points: Floats, centred: bool) -> Floats:
+def directions(points: Floats, centred: bool) -> Floats:
     """Unit vectors. Rows that have no direction share a new axis, at right angles to the rest."""
     rows = points.astype(np.float64)
     if centred:

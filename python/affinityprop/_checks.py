@@ -136,6 +136,11 @@ def points(data: Any) -> Floats:
     return array
 
 
+def same_features(X: Any, Y: Any) -> None:
+    if X.shape[1:] != Y.shape[1:]:
+        raise ValueError(f"X and Y must have the same features, not shapes {X.shape} and {Y.shape}")
+
+
 def places(data: Any) -> Floats:
     """Degrees of latitude and longitude."""
     if sparse.issparse(data) or (array := points(data)).shape[1] != 2:

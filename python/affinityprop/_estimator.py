@@ -11,8 +11,9 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import _affinities, _checks, _core, _mistakes, _resources
+from . import _affinities, _checks, _core, _mistakes
 from ._cluster import cluster
+from ._pairs import Pairs
 from ._types import Affinity, Floats, Indices, Seed
 
 _PER_POINT = ("sample_weight", "preference")
@@ -134,7 +135,7 @@ class AffinityPropagation(ClusterMixin, BaseEstimator):
         if self.affinity == "precomputed":
             labels = _best_columns(X, self.cluster_centers_indices_)
         else:
-            labels = self._nearest_centers(_affinities.checked(X, self.affinity))
+            labels = self._pairs(X, self.cluster_centers_).nearest(1)[0][:, 0]
         if labels.min() < 0:
             raise ValueError(
                 f"point {labels.argmin()} has no link to any exemplar: its similarities to them "
@@ -151,10 +152,10 @@ class AffinityPropagation(ClusterMixin, BaseEstimator):
             )
         if self.affinity == "precomputed":
             return self._training
-        data = _affinities.checked(self._training, self.affinity)
-        similarity, _ = self._similarity(data)
-        everyone = np.arange(len(similarity))
-        return similarity.block(everyone, everyone)
+        return self._pairs(self._training).matrix()
+
+    def _pairs(self, X: Any, Y: Any = None) -> Pairs:
+        return Pairs(X, Y, self.affinity, self.power, self.n_threads)
 
     def _validated(self, X: Any, *, reset: bool) -> Any:
         """Leaves to `cluster` what it checks better, and what scikit-learn would convert."""
@@ -163,31 +164,13 @@ class AffinityPropagation(ClusterMixin, BaseEstimator):
         is_clean = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size > 0
         keeps_form = _checks.is_pandas(X) or _is_lazy(X) or np.ma.is_masked(X)
         skip = is_clean or keeps_form or _affinities.takes_objects(self.affinity)
-        if skip and X.ndim == 1:
+        if skip and len(X.shape) == 1:
             for name in ("n_features_in_", "feature_names_in_") if reset else ():
                 self.__dict__.pop(name, None)
             return X
         return validate_data(
             self, X, reset=reset, skip_check_array=skip, accept_sparse=True, ensure_all_finite=False
         )
-
-    def _similarity(self, data: Any) -> tuple[_core.Similarity, _core.Runtime]:
-        threads = 1 if callable(self.affinity) else self.n_threads
-        runtime = _resources.runtime(data.shape[0], threads, self.max_memory)
-        return _affinities.make_similarity(data, self.affinity, self.power, runtime), runtime
-
-    def _nearest_centers(self, new: Any) -> Indices:
-        n, centers = new.shape[0], self.cluster_centers_
-        if sparse.issparse(new) or sparse.issparse(centers):
-            both = sparse.vstack([sparse.csr_array(new), sparse.csr_array(centers)], dtype=float)
-            both = _checks.sparse_rows(both)
-        elif new.shape[1:] == centers.shape[1:]:
-            both = np.concatenate([new, centers])
-        else:
-            both = np.fromiter([*new, *centers], object)
-        similarity, runtime = self._similarity(both)
-        places = np.arange(len(similarity))
-        return _core.nearest(similarity, places[:n], places[n:], 1, runtime)[0][:, 0]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

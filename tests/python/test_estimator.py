@@ -1,0 +1,211 @@
+"""The estimator and the function, as scikit-learn and its users see them."""
+
+import inspect
+import pickle
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.base import clone
+from sklearn.datasets import make_blobs
+from sklearn.metrics import adjusted_rand_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import affinityprop as ap
+
+X, GROUPS = make_blobs(120, n_features=4, centers=4, cluster_std=0.5, random_state=0)
+S = -cdist(X, X, "sqeuclidean")
+NAMES = ["anna", "anne", "annie", "bob", "bobby", "rob", "bobb"]
+
+# docs/migrating.md gives the reasons.
+DELIBERATE_DIFFERENCES = {
+    "test_affinity_propagation_no_copy",
+    "test_affinity_propagation_precomputed_with_sparse_input",
+    "test_affinity_propagation_fit_non_convergence",
+    "test_affinity_propagation_predict_non_convergence",
+    "test_affinity_propagation_non_convergence_regressiontest",
+    "test_affinity_propagation_equal_mutual_similarities",
+    "test_affinity_propagation_random_state",
+    "test_sparse_input_for_fit_predict",
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("affinity", "fed_non_square_data"),
+    [
+        ("euclidean", set()),
+        ("cosine", set()),
+        ("precomputed", {"check_clustering", "check_estimators_nan_inf"}),
+    ],
+)
+def test_scikit_learns_estimator_checks_pass(affinity, fed_non_square_data):
+    checks = check_estimator(ap.AffinityPropagation(affinity=affinity), on_fail=None)
+    failed = {each["check_name"] for each in checks if each["status"] == "failed"}
+    assert len(checks) > 30
+    assert failed <= fed_non_square_data
+
+
+def test_scikit_learns_own_tests_pass_apart_from_the_deliberate_differences(tmp_path):
+    selection = " and ".join(f"not {name}" for name in DELIBERATE_DIFFERENCES)
+    script = f"""
+import affinityprop, pytest, sklearn.cluster
+sklearn.cluster.AffinityPropagation = affinityprop.AffinityPropagation
+sklearn.cluster.affinity_propagation = affinityprop.affinity_propagation
+module = "sklearn.cluster.tests.test_affinity_propagation"
+options = ["-c", "pytest.ini", "-p", "no:cacheprovider", "-k", {selection!r}]
+raise SystemExit(pytest.main([*options, "--pyargs", module]))
+"""
+    (tmp_path / "pytest.ini").touch()
+    run = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stdout + run.stderr
+
+
+def test_the_parameters_are_those_of_cluster():
+    keywords = inspect.signature(ap.cluster).parameters.values()
+    defaults = {each.name: each.default for each in keywords if each.kind is each.KEYWORD_ONLY}
+    assert ap.AffinityPropagation().get_params() == {**defaults, "copy": True}
+
+
+def test_the_attributes_are_those_of_the_result():
+    frame = pd.DataFrame(X, columns=list("abcd"), index=range(500, 620))
+    model = ap.AffinityPropagation(preference_quantile=0.1).fit(frame)
+    result = ap.cluster(X, preference_quantile=0.1)
+    assert_array_equal(model.labels_, result.labels)
+    assert_array_equal(model.cluster_centers_indices_, result.exemplars)
+    assert_array_equal(model.cluster_centers_, X[result.exemplars])
+    assert (model.n_iter_, model.net_similarity_) == (result.n_iter, result.net_similarity)
+    assert model.converged_
+    assert model.feature_names_in_.tolist() == list("abcd")
+    assert model.result_.to_frame().index.equals(frame.index)
+    assert_allclose(model.affinity_matrix_, S)
+
+
+def test_the_function_returns_scikit_learns_tuples():
+    result = ap.cluster(S, affinity="precomputed", damping=0.7)
+    exemplars, labels, n_iter = ap.affinity_propagation(S, damping=0.7, return_n_iter=True)
+    assert_array_equal(exemplars[labels], result.exemplars[result.labels])
+    assert n_iter == result.n_iter
+    assert len(ap.affinity_propagation(S, copy=False)) == 2
+
+
+def test_a_grid_search_over_a_pipeline_finds_the_groups():
+    pipeline = make_pipeline(StandardScaler(), ap.AffinityPropagation())
+    grid = {"affinitypropagation__preference": [-0.1, -10]}
+    search = GridSearchCV(pipeline, grid, scoring="adjusted_rand_score", cv=2, error_score="raise")
+    assert search.fit(X, GROUPS).best_score_ > 0.95
+
+
+def test_a_grid_search_splits_a_matrix_and_its_per_point_values():
+    model = ap.AffinityPropagation(affinity="precomputed")
+    search = GridSearchCV(model, {"damping": [0.8]}, scoring="adjusted_rand_score", cv=2)
+    search.fit(S, GROUPS, preference=np.full(120, -300))
+    assert search.best_score_ > 0.95
+
+
+def test_weights_act_as_repeats_up_to_the_numbering_of_labels():
+    generator = np.random.default_rng(0)
+    weights, order = generator.integers(4, size=120), generator.permutation(120)
+    repeated = ap.AffinityPropagation().fit(X.repeat(weights, axis=0))
+    in_fit = ap.AffinityPropagation().fit(X[order], sample_weight=weights[order])
+    in_constructor = ap.AffinityPropagation(sample_weight=weights).fit(X)
+    assert adjusted_rand_score(repeated.predict(X), in_fit.predict(X)) == 1
+    assert_array_equal(repeated.cluster_centers_, in_constructor.cluster_centers_)
+
+
+def test_fit_refuses_other_keywords():
+    with pytest.raises(TypeError, match="'damping'"):
+        ap.AffinityPropagation().fit(X, damping=0.5)
+
+
+def test_a_preference_beside_n_clusters_is_not_dropped_in_silence():
+    with pytest.warns(UserWarning, match="is ignored"):
+        ap.AffinityPropagation(n_clusters=4, preference=-1).fit(X)
+
+
+@pytest.mark.parametrize("fitted_on", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("asked_with", [np.ndarray.tolist, sparse.coo_array])
+@pytest.mark.parametrize("affinity", ["euclidean", "manhattan", "cosine", "correlation"])
+def test_predict_finds_the_nearest_exemplar(affinity, fitted_on, asked_with):
+    model = ap.AffinityPropagation(affinity=affinity).fit(fitted_on(X[:80]))
+    metric = affinity.replace("manhattan", "cityblock")
+    expected = cdist(X, X[model.cluster_centers_indices_], metric).argmin(axis=1)
+    assert_array_equal(model.predict(asked_with(X)), expected)
+
+
+def test_predict_crosses_the_date_line():
+    places = [[0, 177], [0, 178], [0, 179], [0, -101], [0, -100], [0, -99]]
+    model = ap.AffinityPropagation(affinity="haversine").fit(places)
+    assert_array_equal(model.predict([[0, -179], [0, -120]]), [0, 1])
+    with pytest.raises(ValueError, match="latitude of 95 at row 1"):
+        model.predict([[0, 0], [95, 0]])
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.Series, pd.DataFrame])
+def test_predict_takes_strings(form):
+    model = ap.AffinityPropagation(affinity="levenshtein").fit(form(NAMES))
+    assert_array_equal(model.predict(form(["robby", "hannah"])), [1, 0])
+    assert model.cluster_centers_.tolist() == [NAMES[k] for k in model.cluster_centers_indices_]
+
+
+def test_predict_takes_what_a_callable_takes():
+    def shared(left, right):
+        return [[len(set(a) & set(b)) for b in right] for a in left]
+
+    model = ap.AffinityPropagation(affinity=shared, preference=0)
+    model.fit([[1, 2], [1, 2, 3], [2, 3], [7, 8], [7, 8, 9], [8, 9]])
+    assert_array_equal(model.predict([[9], [3]]), [1, 0])
+    assert_array_equal(model.predict([[9], [3, 4]]), [1, 0])
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_predict_takes_similarities_to_the_training_points(container):
+    model = ap.AffinityPropagation(affinity="precomputed").fit(S[:80, :80])
+    expected = ap.AffinityPropagation().fit(X[:80]).predict(X[80:])
+    block = S[80:, :80].copy()
+    assert_array_equal(model.predict(container(block)), expected)
+    block[3] = -np.inf
+    with pytest.raises(ValueError, match="point 3 has no link"):
+        model.predict(container(block))
+    block[3] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        model.predict(container(block))
+
+
+@pytest.mark.parametrize("affinity", ["euclidean", "precomputed"])
+def test_a_pickle_is_linear_in_the_points_and_still_predicts(affinity):
+    points = np.random.default_rng(0).random((600, 2))
+    data = -cdist(points, points) if affinity == "precomputed" else points
+    model = ap.AffinityPropagation(affinity=affinity).fit(data)
+    assert model.affinity_matrix_.shape == (600, 600)
+    pickled = pickle.dumps(model)
+    assert len(pickled) < 200 * 600
+    assert_array_equal(pickle.loads(pickled).predict(data), model.labels_)
+    assert hasattr(pickle.loads(pickled), "affinity_matrix_") == (affinity == "euclidean")
+
+
+def test_a_client_is_shared_by_clones_and_left_out_of_pickles():
+    uncopyable = threading.Lock()
+    model = ap.AffinityPropagation().fit(X).set_params(client=uncopyable)
+    assert clone(model).client is uncopyable
+    assert not hasattr(clone(model), "labels_")
+    assert pickle.loads(pickle.dumps(model)).client is None
+    assert model.client is uncopyable
+
+
+def test_a_refit_forgets_what_no_longer_applies():
+    model = ap.AffinityPropagation().fit(pd.DataFrame(X, columns=list("abcd")))
+    model.set_params(affinity="levenshtein").fit(NAMES)
+    assert not hasattr(model, "n_features_in_")
+    assert not hasattr(model.set_params(affinity="precomputed").fit(S), "cluster_centers_")

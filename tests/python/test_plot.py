@@ -1,0 +1,130 @@
+"""What each picture holds."""
+
+import subprocess
+import sys
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.datasets import make_blobs
+from sklearn.decomposition import PCA
+
+import affinityprop as ap
+
+X = make_blobs(30, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)[0]
+RESULT = ap.cluster(X)
+S = ap.similarity.negative_distance(X)
+
+
+@pytest.fixture(autouse=True)
+def _headless():
+    plt.switch_backend("agg")
+    yield
+    plt.close("all")
+
+
+def test_matplotlib_is_imported_only_on_use():
+    script = "import affinityprop, sys; affinityprop.plot; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_each_point_is_joined_to_its_marked_exemplar_in_its_colour():
+    given = plt.figure().add_subplot()
+    assert ap.plot.clusters(X, RESULT, ax=given) is given
+    spokes, points, exemplars = given.collections
+    expected = np.hstack([X, X[RESULT.exemplars[RESULT.labels]]])
+    assert sorted(np.reshape(spokes.get_segments(), (-1, 4)).tolist()) == sorted(expected.tolist())
+    assert_array_equal(exemplars.get_offsets(), X[RESULT.exemplars])
+    assert_array_equal(points.get_facecolors(), exemplars.get_facecolors()[RESULT.labels])
+
+
+def test_neighbouring_clusters_differ_in_colour():
+    grid = np.indices((12, 10)).reshape(2, -1).T
+    result = ap.cluster(grid, preference_quantile=1)
+    colours = ap.plot.clusters(grid, result).collections[2].get_facecolors().reshape(12, 10, 4)
+    for axis in (0, 1):
+        assert np.diff(colours, axis=axis).any(axis=2).all()
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_more_dimensions_are_projected_on_principal_components(container):
+    points = X @ np.random.default_rng(0).standard_normal((2, 6))
+    shown = ap.plot.clusters(container(points), RESULT).collections[1].get_offsets()
+    assert_allclose(np.abs(shown), np.abs(PCA(2).fit_transform(points)), atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    "points", [[[1, 2, 3]], np.ones((5, 3)), X[:, :1], pd.Series(X[:, 0]), sparse.csr_array((4, 9))]
+)
+def test_degenerate_points_are_drawn(points):
+    ax = ap.plot.clusters(points, ap.cluster(points))
+    assert np.isfinite(ax.collections[1].get_offsets()).all()
+
+
+def test_convergence_draws_the_history():
+    exemplars, changed = ap.plot.convergence(RESULT).lines
+    assert_array_equal(exemplars.get_ydata(), RESULT.history.n_exemplars)
+    assert_array_equal(changed.get_ydata(), RESULT.history.n_changed)
+
+
+@pytest.mark.parametrize("matrix", [S, np.where(S > -30, S, -np.inf), ap.similarity.nearest(X, 9)])
+def test_the_heat_map_is_ordered_by_cluster(matrix):
+    ax = ap.plot.heatmap(matrix, RESULT)
+    order = [int(text.get_text()) for text in ax.get_yticklabels()]
+    assert_array_equal(RESULT.labels[order], np.sort(RESULT.labels))
+    assert order[::10] == RESULT.exemplars.tolist()
+    cells = ax.images[0].get_array()
+    assert_allclose(cells.compressed(), S[np.ix_(order, order)][~cells.mask])
+    assert cells.count() == (matrix.nnz if sparse.issparse(matrix) else np.isfinite(matrix).sum())
+
+
+def test_a_dendrogram_names_its_branches_by_exemplar_and_size():
+    ax = ap.plot.dendrogram(ap.hierarchy(X, RESULT))
+    assert {text.get_text() for text in ax.get_xticklabels()} == {
+        f"{k} (10)" for k in RESULT.exemplars
+    }
+
+
+def test_a_large_dendrogram_is_cut_short_and_loses_no_point():
+    ax = ap.plot.dendrogram(ap.hierarchy(np.random.default_rng(0).random((300, 2))))
+    texts = [text.get_text() for text in ax.get_xticklabels()]
+    assert len(texts) == 40
+    assert sum(int(text.partition("(")[2][:-1] or 1) for text in texts) == 300
+
+
+def test_the_path_marks_its_plateau():
+    ax = ap.plot.path(ap.preference_path(X, [-100, -1, -1e5, -50]))
+    assert_array_equal(ax.lines[0].get_xdata(), [-1e5, -100, -50, -1])
+    assert [text.get_text() for text in ax.texts] == ["3"]
+
+
+@pytest.mark.parametrize("plot", ["clusters", "heatmap", "dendrogram"])
+def test_names_that_look_like_mathematics_show_as_typed(plot):
+    frame = pd.DataFrame(X, [f"$5_a_{i}$" for i in range(30)], ["$^$", "$5_a"])
+    result = ap.cluster(frame)
+    arguments = {
+        "clusters": [frame, result],
+        "heatmap": [S, result],
+        "dendrogram": [ap.hierarchy(frame)],
+    }
+    ax = getattr(ap.plot, plot)(*arguments[plot])
+    ax.figure.canvas.draw()
+    texts = {text.get_text() for text in [*ax.texts, *ax.get_xticklabels()]}
+    assert texts >= set(frame.index[result.exemplars])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: ap.plot.clusters(X[:5], RESULT), "X has 5 rows"),
+        (lambda: ap.plot.clusters(X, RESULT, names="abc"), "names must have"),
+        (lambda: ap.plot.heatmap(X, RESULT), "S must have shape"),
+        (lambda: ap.plot.path([]), "results is empty"),
+    ],
+)
+def test_arguments_that_do_not_fit_are_named(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
