@@ -145,8 +145,8 @@ def dendrogram(tree: Hierarchy, *, names: Any = None, ax: Axes | None = None) ->
     return ax
 
 
+def path(results: Iterable[Clustering], *, ax: Axes | None = None) -> Axes:
     """The number of clusters against the preference. Plateaus, the natural counts, are bold."""
-    """The number of clusters against the preference. Plateaus, which are natural counts, are bold."""
     steps = sorted((float(np.median(each.preference)), each.n_clusters) for each in results)
     if not steps:
         raise ValueError("results is empty")
