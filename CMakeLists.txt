@@ -17,7 +17,8 @@ include(GNUInstallDirs)
 # Fused multiply-adds would round differently from one processor to the next.
 add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra)
 if(AFFINITYPROP_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_compile_options(-O1 -g1 -D_GLIBCXX_ASSERTIONS
+    -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
@@ -103,17 +104,17 @@ if(SKBUILD)
     cpp/bindings/similarity.cpp
   )
   target_link_libraries(_core PRIVATE affinityprop)
-  install(TARGETS _core DESTINATION affinityprop)
-else()
-  include(CMakePackageConfigHelpers)
-  set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/affinityprop)
-  configure_package_config_file(cpp/affinitypropConfig.cmake.in affinitypropConfig.cmake
-    INSTALL_DESTINATION ${package_dir})
-  install(TARGETS affinityprop EXPORT affinitypropTargets)
-  install(EXPORT affinitypropTargets NAMESPACE affinityprop:: DESTINATION ${package_dir})
-  install(FILES ${PROJECT_BINARY_DIR}/affinitypropConfig.cmake DESTINATION ${package_dir})
-  install(DIRECTORY cpp/include/ TYPE INCLUDE)
+  install(TARGETS _core DESTINATION affinityprop COMPONENT python EXCLUDE_FROM_ALL)
 endif()
+
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/affinityprop)
+configure_package_config_file(cpp/affinitypropConfig.cmake.in affinitypropConfig.cmake
+  INSTALL_DESTINATION ${package_dir})
+install(TARGETS affinityprop EXPORT affinitypropTargets)
+install(EXPORT affinitypropTargets NAMESPACE affinityprop:: DESTINATION ${package_dir})
+install(FILES ${PROJECT_BINARY_DIR}/affinitypropConfig.cmake DESTINATION ${package_dir})
+install(DIRECTORY cpp/include/ TYPE INCLUDE)
 
 if(AFFINITYPROP_TESTS)
   enable_testing()

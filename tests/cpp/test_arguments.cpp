@@ -4,7 +4,8 @@
 TEST(bad_data_is_refused_by_name) {
   Runtime runtime;
   const double with_nan[] = {0, 1, std::nan(""), 3}, with_infinity[] = {0, kInfinity, 2, 3};
-  CHECK(fails_with("NaN at row 1, column 0", [&] { from_matrix<double>({with_nan, 2, 2}, runtime); }));
+  CHECK(fails_with("NaN at row 1, column 0",
+                   [&] { from_matrix<double>({with_nan, 2, 2}, runtime); }));
   CHECK(fails_with("+inf at row 0", [&] { from_matrix<double>({with_infinity, 2, 2}, runtime); }));
   CHECK(fails_with("square", [&] { from_matrix<double>({with_nan, 1, 2}, runtime); }));
   CHECK(fails_with("NaN at row 2", [&] { from_points<double>({with_nan, 4, 1}, runtime); }));
@@ -60,6 +61,7 @@ TEST(an_exception_on_any_thread_reaches_the_caller) {
     if (rows[0] > 300) throw std::range_error("the caller's own");
     std::fill_n(out, rows.size() * columns.size(), -1.0);
   });
-  const Problem problem(failing, std::vector<double>(600, -1), {}, {}, std::make_shared<Runtime>(3));
+  const Problem problem(failing, std::vector<double>(600, -1), {}, {},
+                        std::make_shared<Runtime>(3));
   CHECK(fails_with<std::range_error>("the caller's own", [&] { propagate(problem); }));
 }

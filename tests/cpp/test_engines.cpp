@@ -8,7 +8,8 @@ namespace {
 Problem problem_of(const Input& input, int threads = 2, double q = 0.5) {
   const auto runtime = std::make_shared<Runtime>(threads);
   const double preference = quantile(*input.similarity, q, {}, {}, 0, *runtime).value_or(0);
-  return {input.similarity, std::vector<double>(input.similarity->size(), preference), {}, {}, runtime};
+  return {
+      input.similarity, std::vector<double>(input.similarity->size(), preference), {}, {}, runtime};
 }
 
 Options fixed_length(double damping, int iterations, Engine engine) {
@@ -28,7 +29,8 @@ bool close(const std::vector<double>& a, const std::vector<double>& b, double to
 }
 
 /// First lists of two entries make growth and the search outside the lists do all the work.
-void check_engines_agree(const Problem& problem, double damping, int iterations, int first_length = 2) {
+void check_engines_agree(const Problem& problem, double damping, int iterations,
+                         int first_length = 2) {
   const Run dense = propagate(problem, fixed_length(damping, iterations, Engine::dense));
   const Run pruned = propagate(problem, fixed_length(damping, iterations, Engine::pruned),
                                std::make_shared<Neighbors>(problem, first_length));
@@ -66,7 +68,8 @@ TEST(pruned_equals_dense_on_every_kind_of_input) {
   for (const std::string& kind : kinds) {
     context = kind;
     const Input input(kind, 230, 1);
-    for (int iterations : {1, 2, 10, 50, 160}) check_engines_agree(problem_of(input), 0.9, iterations);
+    for (int iterations : {1, 2, 10, 50, 160})
+      check_engines_agree(problem_of(input), 0.9, iterations);
   }
 }
 
@@ -97,7 +100,8 @@ TEST(pruned_equals_dense_in_a_random_search) {
     const Input input(kind, n, seed);
     const Problem plain = problem_of(input, 1 + random() % 3, random() % 100 / 100.0);
     std::vector<double> preferences = plain.preferences(), weights(n, 1);
-    const bool barring = random() % 2 && kind != "graph" && kind != "forbidden", weighted = random() % 2;
+    const bool barring = random() % 2 && kind != "graph" && kind != "forbidden",
+               weighted = random() % 2;
     for (Index i = 1; i < n; ++i) {
       if (barring && random() % 4) preferences[i] = -kInfinity;
       if (weighted) weights[i] = 0.25 * (1 + random() % 20);
@@ -137,7 +141,8 @@ TEST(the_length_of_lists_changes_no_bit) {
     const auto lists = std::make_shared<Neighbors>(problem, 1);
     const Run expected = propagate(problem, options, lists);
     CHECK(identical(expected, propagate(problem, options, lists)));
-    CHECK(identical(expected, propagate(problem, options, std::make_shared<Neighbors>(problem, 999))));
+    CHECK(identical(expected,
+                    propagate(problem, options, std::make_shared<Neighbors>(problem, 999))));
   }
 }
 

@@ -84,7 +84,8 @@ TEST(quantiles_equal_those_of_the_repeated_sorted_values) {
 TEST(nearest_columns_come_in_order_with_ties_to_the_first) {
   for_all_inputs(173, [](const Input& input, Index n, Runtime& runtime) {
     const std::vector<double> matrix = input.whole();
-    const Nearest found = nearest(*input.similarity, first_indices(n), first_indices(n), 3, runtime);
+    const Nearest found =
+        nearest(*input.similarity, first_indices(n), first_indices(n), 3, runtime);
     for (Index i = 0; i < n; ++i) {
       std::vector<Index> order = first_indices(n);
       order.erase(order.begin() + i);
