@@ -1,0 +1,106 @@
+"""The defaults converge, neither early nor late, and an unconverged run is still finished."""
+
+import numpy as np
+import pytest
+from brute_force import MAY_NOT_CONVERGE, Instance, blobs
+from numpy.testing import assert_array_equal
+from oracle import negative_squares
+from sklearn.exceptions import ConvergenceWarning
+
+import affinityprop as ap
+
+GROUPS = np.repeat([[0, 0], [6, 0], [0, 6]], 5, axis=0)
+GROUPS = GROUPS + np.random.default_rng(0).normal(0, 0.5, GROUPS.shape)
+each_engine = pytest.mark.parametrize("engine", ["dense", "pruned"])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_ten_more_windows_change_no_exemplar(seed):
+    points = blobs(60 + 40 * seed, dimensions=1 + seed % 4, seed=seed)
+    result = ap.cluster(points)
+    length = result.n_iter + 1000
+    with pytest.warns(ConvergenceWarning):
+        longer = ap.cluster(points, damping=0.9, max_iter=length, convergence_iter=length)
+    assert_array_equal(result.evidence > 0, longer.evidence > 0)
+
+
+@each_engine
+@pytest.mark.parametrize(
+    ("points", "options", "n_clusters"),
+    [
+        (GROUPS, {"damping": 0.95}, 3),
+        (GROUPS, {"damping": 0.99}, 3),
+        (GROUPS, {"preference": -1e4}, 1),
+        (GROUPS, {"preference": -1e12}, 1),
+        ([[0], [1], [10], [11]], {"preference": -40}, 2),
+        ([[0], [500]], {}, 2),
+        ([[0], [1]], {"preference": -3}, 1),
+    ],
+)
+def test_slow_starts_and_exact_ties_end_at_the_right_count(points, options, n_clusters, engine):
+    for seed in range(3):
+        result = ap.cluster(points, engine=engine, random_state=seed, **options)
+        assert (result.converged, result.n_clusters) == (True, n_clusters)
+
+
+def test_the_window_scales_with_the_damping():
+    windows = [ap.cluster(GROUPS, damping=each).history.window[0] for each in (0.5, 0.9, 0.98)]
+    assert windows == [20, 100, 500]
+
+
+OSCILLATING = np.random.default_rng(8).normal(size=(70, 70))
+
+
+@each_engine
+def test_the_defaults_recover_where_the_textbook_run_oscillates(engine):
+    options = {"affinity": "precomputed", "preference": -5, "engine": engine}
+    with pytest.warns(ConvergenceWarning):
+        textbook = ap.cluster(OSCILLATING, damping=0.9, **options)
+    assert textbook.history.n_changed[-500:].sum() > 10
+    assert set(textbook.history.damping) == {0.9}
+    result = ap.cluster(OSCILLATING, **options)
+    assert result.converged
+    assert result.history.damping[-1] > 0.9
+    assert result.net_similarity >= 0.99 * textbook.net_similarity
+
+
+@pytest.mark.filterwarnings(MAY_NOT_CONVERGE)
+@pytest.mark.parametrize("n", [6, 12, 30])
+def test_a_perfect_ring_comes_near_its_best_cut_into_arcs_of_three(n):
+    steps = abs(np.arange(n)[:, None] - np.arange(n))
+    matrix = -(np.minimum(steps, n - steps) ** 2)
+    result = ap.cluster(matrix, affinity="precomputed", preference=-5)
+    assert result.net_similarity >= 1.08 * (-7 * n / 3)
+
+
+@each_engine
+@pytest.mark.parametrize("max_iter", [1, 10])
+def test_an_unconverged_run_warns_once_and_ends_at_a_local_optimum(max_iter, engine):
+    for seed in range(0, 32, 3):
+        case = Instance(seed, n=14)
+        with pytest.warns(ConvergenceWarning, match=f"in {max_iter} iterations") as caught:
+            result = ap.cluster(
+                case.data,
+                preference=case.preference,
+                max_iter=max_iter,
+                engine=engine,
+                **case.options,
+            )
+        assert [each.filename for each in caught] == [__file__]
+        assert (result.converged, result.n_iter) == (False, max_iter)
+        assert set(result.labels) == set(range(result.n_clusters))
+        best = case.best_neighbour(result.exemplars, case.preference)
+        assert best <= result.net_similarity + 1e-9
+
+
+@pytest.mark.filterwarnings(MAY_NOT_CONVERGE)
+def test_nearly_all_small_tied_inputs_reach_the_optimum():
+    subsets = (np.arange(1, 2**8)[:, None] >> np.arange(8) & 1).astype(bool)
+    reached = 0
+    for seed in range(100):
+        points = np.random.default_rng(seed).integers(0, 4, (8, 2))
+        result = ap.cluster(points)
+        served = np.where(subsets[:, None], negative_squares(points), -np.inf).max(axis=2)
+        best = np.where(subsets, result.preference, served).sum(axis=1).max()
+        reached += result.net_similarity == best
+    assert reached >= 96

@@ -1,0 +1,179 @@
+"""Behaviour in a real process: signals, threads, forks and memory limits."""
+
+import _thread
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from operator import methodcaller
+
+import numpy as np
+import pytest
+from brute_force import blobs
+from numpy.testing import assert_array_equal
+
+import affinityprop as ap
+from affinityprop import _core, _resources
+
+POINTS = blobs(400)
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+with_openmp = pytest.mark.skipif(_core.Runtime(2, 1).threads < 2, reason="built without OpenMP")
+
+
+def output_of(script, **variables):
+    """Runs in a new interpreter, where `X` has points and `threads()` counts the process's."""
+    start = (
+        "import os, numpy as np, affinityprop as ap\n"
+        "X = np.random.default_rng(0).normal(size=(1500, 2))\n"
+        "threads = lambda: len(os.listdir('/proc/self/task'))\n"
+    )
+    environment = {name: value for name, value in os.environ.items() if "OMP_" not in name}
+    command = [sys.executable, "-c", start + script]
+    return subprocess.check_output(command, env=environment | variables, text=True, timeout=300)
+
+
+@pytest.fixture
+def ctrl_c():
+    """Python's own handler, which a shell's background job starts without."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield _thread.interrupt_main
+    signal.signal(signal.SIGINT, previous)
+
+
+MATRIX = ap.similarity.negative_distance(POINTS)
+PHASES = [
+    ("from_matrix", partial(ap.cluster, MATRIX, affinity="precomputed")),
+    ("quantile", partial(ap.cluster, POINTS)),
+    ("propagate", partial(ap.cluster, POINTS, engine="pruned")),
+    ("propagate", partial(ap.cluster, POINTS, engine="dense")),
+    ("assign", partial(ap.cluster, POINTS)),
+    ("medoids", partial(ap.cluster, POINTS)),
+    ("local_search", partial(ap.cluster, POINTS, refine="swap")),
+    ("local_search_at_count", partial(ap.cluster, POINTS, n_clusters=5)),
+    ("upper_bound", partial(ap.cluster, POINTS, certify=True)),
+    ("preference_range", partial(ap.preference_range, POINTS, exact=True)),
+    ("agglomerate", partial(ap.hierarchy, POINTS)),
+]
+
+
+@pytest.mark.parametrize(("name", "call"), PHASES, ids=[name for name, _ in PHASES])
+def test_ctrl_c_cuts_each_phase_short(name, call, ctrl_c, monkeypatch):
+    phase, returned = getattr(_core, name), []
+
+    def interrupted(*arguments):
+        # The core looks for signals at intervals: this makes a look due.
+        time.sleep(0.1)
+        # No bytecode runs between the two calls, so only the core can notice the signal.
+        returned.extend(map(methodcaller("__call__"), [ctrl_c, partial(phase, *arguments)]))
+
+    monkeypatch.setattr(_core, name, interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        call()
+    assert returned == [None]
+
+
+@pytest.mark.parametrize("engine", ["dense", "pruned"])
+def test_another_thread_runs_while_messages_pass(engine, ctrl_c, monkeypatch):
+    propagate, returned = _core.propagate, []
+
+    def with_a_timer(*arguments):
+        threading.Timer(0.1, ctrl_c).start()
+        returned.extend(map(propagate, *zip(arguments)))
+
+    monkeypatch.setattr(_core, "propagate", with_a_timer)
+    with pytest.raises(KeyboardInterrupt):
+        ap.cluster(POINTS, engine=engine, convergence_iter=10**6, max_iter=10**6)
+    assert not returned
+    monkeypatch.undo()
+    assert ap.cluster(POINTS, engine=engine).converged
+
+
+def test_concurrent_calls_give_the_results_of_separate_ones():
+    def evidence(seed):
+        affinity = ["euclidean", "cosine", ap.similarity.negative_distance][seed % 3]
+        return ap.cluster(blobs(230, 2 + 9 * (seed % 2), seed=seed), affinity=affinity).evidence
+
+    with ThreadPoolExecutor(4) as pool:
+        assert_array_equal(list(pool.map(evidence, range(8))), list(map(evidence, range(8))))
+
+
+@on_linux
+def test_a_forked_worker_runs_after_the_parent_has_used_threads():
+    script = """
+import multiprocessing
+def net(_):
+    return ap.cluster(X, n_threads=2).net_similarity
+expected = net(0)
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.map_async(net, [0]).get(200) == [expected])
+"""
+    assert output_of(script) == "True\n"
+
+
+@on_linux
+@with_openmp
+def test_threadpoolctl_limits_the_threads_and_n_threads_sets_nothing_globally():
+    script = """
+from threadpoolctl import threadpool_info, threadpool_limits
+with threadpool_limits(1):
+    before = threads()
+    ap.cluster(X)
+    print(threads() - before)
+limits = threadpool_info()
+ap.cluster(X, n_threads=3)
+print(threads() - before, threadpool_info() == limits)
+"""
+    assert output_of(script) == "0\n2 True\n"
+
+
+@on_linux
+@with_openmp
+def test_omp_num_threads_limits_the_threads():
+    script = "before = threads(); ap.cluster(X); print(threads() - before)"
+    assert output_of(script, OMP_NUM_THREADS="1") == "0\n"
+
+
+def test_an_environment_variable_chooses_the_instruction_set():
+    assert (
+        output_of("print(ap._core.instruction_set())", AFFINITYPROP_ISA="baseline") == "baseline\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "way_out"),
+    [({}, "candidates"), ({"engine": "dense"}, "pruned engine"), ({"n_clusters": 3}, "candidates")],
+)
+def test_passing_max_memory_is_an_error_with_the_estimate_and_the_way_out(options, way_out):
+    with pytest.raises(MemoryError, match=rf"at least [\d.]+ MB.*max_memory is 0.2 MB.*{way_out}"):
+        ap.cluster(blobs(1500), max_memory=2e5, **options)
+
+
+def test_by_default_a_run_beyond_the_machine_is_refused_before_it_allocates():
+    points = np.arange(1e6)[:, None]
+    with pytest.raises(MemoryError, match=r"at least 2\.4e\+04 GB"):
+        ap.cluster(points, preference=-1, keep_messages=True)
+
+
+@pytest.mark.parametrize(
+    ("line", "folder", "files"),
+    [
+        ("0::/job/step", "job", {"max": 9000, "current": 5000, "stat": "inactive_file 1000"}),
+        (
+            "4:memory:/hidden",
+            "memory",
+            {"limit_in_bytes": 9000, "usage_in_bytes": 5000, "stat": "total_inactive_file 1000"},
+        ),
+    ],
+    ids=["version 2", "version 1"],
+)
+def test_a_containers_limit_caps_the_free_memory(line, folder, files, tmp_path):
+    contents = {f"sys/fs/cgroup/{folder}/memory.{name}": text for name, text in files.items()}
+    contents |= {"proc/self/cgroup": line, "proc/meminfo": "MemAvailable: 1000 kB"}
+    for name, text in contents.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    assert _resources.free_memory(tmp_path) == 0.9 * 5000
