@@ -160,6 +160,9 @@ def cluster(
         result = clustering(job, job.preference, count)
         if preference is not None and result.n_clusters == len(job.nodes):
             largest = largest_similarity(job.nodes, np.arange(len(job.nodes)))
+            # Merged copies are similar to each other too.
+            copies = np.bincount(job.nodes.of_row + 1)[1:] > 1
+            largest = job.nodes.own_similarity.max(where=copies, initial=largest)
             _mistakes.warn_about_preference(job.preference, largest)
     return result
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from . import _core
 from ._job import Job
-from ._solve import Lists, Solution, largest_similarity, refined, sample
+from ._solve import Lists, Solution, largest_similarity, needs_local_search, refined, sample
 from ._types import Floats, Indices
 
 _MOST_RUNS = 3
-# Local search closes a miss of this share at less cost than another run.
-_NEAR_ENOUGH = 0.02
+# Local search closes a miss of one cluster, or of this share, at far less cost than another run.
+_NEAR_ENOUGH = 0.05
 # The draft ignores swaps that gain less than this share of an exemplar's worth.
 _ROUGH = 0.03
 # The count falls about as this power of the preference's depth below the largest similarity.
@@ -71,10 +71,11 @@ def _search(
     for _ in range(_MOST_RUNS):
         problem = job.nodes.problem(ceiling - depth, lists.allowed)
         run = job.propagate(problem, lists.of(problem))
-        excess = log(len(_core.exemplars_of(run)) / count)
+        found = len(_core.exemplars_of(run))
+        excess, is_near = log(found / count), abs(found - count) <= max(1, _NEAR_ENOUGH * count)
         if best is None or job.reporter.stopped or (run.converged and abs(excess) < best[0]):
             best = abs(excess), ceiling - depth, run
-        if not run.converged or job.reporter.stopped or abs(excess) <= _NEAR_ENOUGH:
+        if not run.converged or job.reporter.stopped or is_near:
             break
         tried.append((log(depth), excess))
         depth = exp(_next_log_depth(tried))
@@ -98,15 +99,15 @@ def finish_at_count(
 ) -> Solution:
     """Refines the run's exemplars to as many as `draft` has, which stands in if that fails."""
     problem, count = job.nodes.problem(preference, lists.allowed), len(draft)
-    neighbors, swaps = lists.of(problem), job.settings.refine == "swap"
+    neighbors = lists.of(problem)
     with job.reporter.phase("refining"):
         best = refined(job, problem, _core.exemplars_of(run)) if run.converged else draft
         best = _core.assign(problem, best).exemplars
-        if swaps or len(best) != count or not run.converged:
+        if len(best) != count or needs_local_search(job, run):
             try:
                 best = _core.local_search_at_count(problem, best, count, 0, neighbors)[0]
             except _core.TooFewExemplars:
                 best = _core.local_search_at_count(problem, draft, count, 0, neighbors)[0]
-        if swaps:
+        if job.settings.refine == "swap":
             best = _core.escape_local_optimum(problem, best, neighbors)
         return Solution(preference, run, _core.assign(problem, best))

@@ -1,5 +1,6 @@
 """Similarities from the rows of one data set to those of another."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,9 @@ from scipy import sparse
 
 from . import _affinities, _checks, _core, _resources
 from ._types import Affinity, Floats, Indices
+
+# A tile of this side stays in the cache, and so do its points.
+_TILE = 256
 
 
 class Pairs:
@@ -20,16 +24,26 @@ class Pairs:
         if Y is not None:
             data = _stacked(data, _affinities.checked(Y, affinity), callable(affinity))
             self.columns = np.arange(len(self.rows), data.shape[0])
+        self._is_symmetric = Y is None and affinity in _affinities.DISTANCES
         # A callable need not be thread-safe.
         self._runtime = _resources.runtime(data.shape[0], 1 if callable(affinity) else n_threads)
         self._similarity = _affinities.make_similarity(data, affinity, power, self._runtime)
 
     def matrix(self) -> Floats:
         values = np.empty((len(self.rows), len(self.columns)))
-        # In strips, which keeps Ctrl-C working and a callable's blocks small.
-        for first in self.rows[::256]:
-            strip = slice(first, first + 256)
-            values[strip] = self._similarity.block(self.rows[strip], self.columns)
+
+        def fill(top: int) -> None:
+            down = slice(top, top + _TILE)
+            for left in range(top if self._is_symmetric else 0, len(self.columns), _TILE):
+                across = slice(left, left + _TILE)
+                tile = self._similarity.block(self.rows[down], self.columns[across])
+                values[down, across] = tile
+                if self._is_symmetric:
+                    values[across, down] = tile.T
+
+        with ThreadPoolExecutor(self._runtime.threads) as pool:
+            each = pool.map if self._runtime.threads > 1 else map
+            list(each(fill, range(0, len(self.rows), _TILE)))
         return values
 
     def nearest(self, count: int) -> tuple[Indices, Floats]:

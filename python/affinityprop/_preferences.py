@@ -8,13 +8,16 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._cluster import clustering
+from ._count import around_medoid
 from ._job import Job, prepare
 from ._result import Clustering
 from ._settings import Settings
-from ._solve import POINTS_AS_GIVEN, Lists
+from ._solve import POINTS_AS_GIVEN, Lists, sample
 from ._types import Affinity, Floats
 
 _PATH_LENGTH = 20
+# The best pair of exemplars is estimated from this many points.
+_PARTNERS = 128
 
 
 def preference_range(
@@ -89,11 +92,19 @@ def _useful_preferences(job: Job) -> Floats:
     if not (best := best[best > -np.inf]).size:
         return np.zeros(1)
     top = best.max()
-    low, _ = _core.preference_range(nodes.problem(0.0), False)
-    if low == -np.inf:
-        least = _core.quantile(nodes.similarity, 0, nodes.weights, np.empty(0), 0, nodes.runtime)
-        low = top - (top - (least or 0)) * sqrt(nodes.weights.sum())
-    # The quick bound is several times deeper than the last split.
-    deepest = abs(top - low) / 4 or abs(top) or 1.0
+    deepest = abs(_depth_of_first_split(job, top)) or abs(top) or 1.0
     shallowest = min(2 * (top - np.median(best)) or deepest / len(nodes), deepest / 10)
     return np.asarray(top - np.geomspace(deepest, shallowest, _PATH_LENGTH))
+
+
+def _depth_of_first_split(job: Job, top: float) -> float:
+    """About how far below `top` two clusters begin to beat one. Deeper runs cost the most."""
+    nodes, everyone = job.nodes, np.arange(len(job.nodes))
+    if _core.preference_range(nodes.problem(0.0), False)[0] == -np.inf:
+        least = _core.quantile(nodes.similarity, 0, nodes.weights, np.empty(0), 0, nodes.runtime)
+        return (top - (least or 0)) * sqrt(nodes.weights.sum()) / 4
+    single = around_medoid(job, nodes.problem(top))
+    partners = sample(nodes, everyone, _PARTNERS, np.random.default_rng(job.seed))
+    problem = nodes.problem(top, np.union1d(partners, single.exemplars))
+    pair = _core.local_search_at_count(problem, single.exemplars, 2, 0, None)[0]
+    return 0.8 * (_core.assign(problem, pair).net_similarity - single.net_similarity)

@@ -64,16 +64,23 @@ def solve(job: Job, preference: float | Floats, lists: Lists) -> Solution:
             among = allowed_nodes(job.nodes, preference) if lists.allowed is None else lists.allowed
             exemplars = _topped_up(job, problem, exemplars, among)
         exemplars = refined(job, problem, exemplars)
-        # Ending an oscillation takes small liberties with the preferences, which this undoes.
-        polishes = run.oscillated and job.settings.refine and job.settings.assign == "nearest"
-        if job.settings.refine == "swap" or polishes or not run.converged:
+        if needs_local_search(job, run):
             exemplars = _core.local_search(problem, exemplars, neighbors)
         return Solution(preference, run, _core.assign(problem, exemplars))
 
 
+def refines(job: Job) -> bool:
+    return bool(job.settings.refine) and job.settings.assign == "nearest"
+
+
+def needs_local_search(job: Job, run: _core.Run) -> bool:
+    # Ending an oscillation takes small liberties with the preferences, which local search undoes.
+    return job.settings.refine == "swap" or not run.converged or (run.oscillated and refines(job))
+
+
 def refined(job: Job, problem: _core.Problem, exemplars: Indices) -> Indices:
     """The medoid step, if the settings ask for it."""
-    if job.settings.refine and job.settings.assign == "nearest":
+    if refines(job):
         return _core.medoids(problem, _core.assign(problem, exemplars).labels)
     return exemplars
 
