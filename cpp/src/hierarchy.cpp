@@ -33,6 +33,7 @@ class Agglomeration {
         sparse_(similarity.traits().sparse),
         groups_(*std::max_element(labels.begin(), labels.end()) + 1),
         successor_(index_range(0, groups_.size())),
+        living_(successor_),
         own_sum_(labels.size()),
         memory_(runtime, "the hierarchy's sums", "Start from a result with fewer clusters.") {
     for (Index i = 0; i < similarity.size(); ++i) groups_[labels[i]].members.push_back(i);
@@ -156,6 +157,12 @@ class Agglomeration {
     const auto id = static_cast<Index>(groups_.size());
     groups_.push_back(std::move(joint));
     successor_.push_back(successor_[first] = successor_[second] = id);
+    if (!sparse_) {
+      for (Index g : {first, second}) {
+        living_.erase(std::lower_bound(living_.begin(), living_.end(), g));
+      }
+      living_.push_back(id);
+    }
     return id;
   }
 
@@ -193,7 +200,14 @@ class Agglomeration {
       linked.erase(std::unique(linked.begin(), linked.end()), linked.end());
       for (Index other : linked) consider(other);
     } else {
-      for (Index other = 0; other < g; ++other) consider(other);
+      // Each look at another cluster's sums misses the cache, so it is announced ahead.
+      const Indices mine = Indices(groups_[g].members).slice(0, 8);
+      for (std::size_t j = 0; living_[j] < g; ++j) {
+        const Group& ahead = groups_[living_[std::min(j + 12, living_.size() - 1)]];
+        for (Index k : mine) __builtin_prefetch(&ahead.sums[k]);
+        __builtin_prefetch(ahead.members.data());
+        consider(living_[j]);
+      }
     }
     return best;
   }
@@ -203,6 +217,8 @@ class Agglomeration {
   std::vector<Group> groups_;
   /// The cluster that each was merged into, or itself.
   std::vector<Index> successor_;
+  /// The clusters that are not merged yet, oldest first.
+  std::vector<Index> living_;
   /// Each point's summed similarity from its own cluster.
   std::vector<double> own_sum_;
   Reservation memory_;

@@ -98,11 +98,13 @@ def _useful_preferences(job: Job) -> Floats:
 
 
 def _depth_of_first_split(job: Job, top: float) -> float:
-    """About how far below `top` two clusters begin to beat one. Deeper runs cost the most."""
+    """About how far below `top` the count leaves its minimum. Deeper runs cost the most."""
     nodes, everyone = job.nodes, np.arange(len(job.nodes))
     if _core.preference_range(nodes.problem(0.0), False)[0] == -np.inf:
         least = _core.quantile(nodes.similarity, 0, nodes.weights, np.empty(0), 0, nodes.runtime)
-        return (top - (least or 0)) * sqrt(nodes.weights.sum()) / 4
+        spread, total = top - (least or 0), nodes.weights.sum()
+        fewest = _core.local_search(nodes.problem(top - spread * total), everyone[:1], None)
+        return spread * sqrt(total / len(fewest))
     single = around_medoid(job, nodes.problem(top))
     partners = sample(nodes, everyone, _PARTNERS, np.random.default_rng(job.seed))
     problem = nodes.problem(top, np.union1d(partners, single.exemplars))

@@ -3,6 +3,7 @@ import pytest
 from brute_force import MAY_NOT_CONVERGE, Instance, blobs
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.datasets import load_digits
 
 import affinityprop as ap
 
@@ -98,3 +99,11 @@ def test_the_smallest_cover_of_a_ring_is_found():
 def test_a_bad_count_is_refused(value):
     with pytest.raises(ValueError, match="n_clusters must be a positive integer"):
         ap.cluster(blobs(10), n_clusters=value)
+
+
+def test_a_run_that_oscillated_is_polished_at_its_count():
+    points = load_digits().data[:400]
+    matrix, result = -cdist(points, points, "sqeuclidean"), ap.cluster(points, n_clusters=100)
+    for dropped in range(100):
+        rest = matrix[:, np.delete(result.exemplars, dropped)].max(axis=1, keepdims=True)
+        assert np.maximum(matrix, rest).sum(axis=0).max() <= result.similarity.sum()

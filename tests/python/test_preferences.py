@@ -50,8 +50,18 @@ def test_a_path_gives_what_separate_calls_give_in_the_order_asked():
 @pytest.mark.parametrize("dimensions", [2, 20])
 def test_the_default_path_runs_from_few_clusters_to_many(dimensions):
     counts = [result.n_clusters for result in ap.preference_path(blobs(200, dimensions))]
-    assert counts[0] <= 4
+    assert 2 <= counts[0] <= 4
     assert counts[-1] >= 30
+
+
+def test_the_default_path_of_a_graph_does_not_dwell_on_its_fewest_clusters():
+    graph = ap.similarity.nearest(np.random.default_rng(0).random((1500, 2)), 4)
+    counts = [result.n_clusters for result in ap.preference_path(graph, affinity="precomputed")]
+    assert len(set(counts)) >= 17
+
+
+def test_a_preference_below_the_similarity_of_copies_draws_no_warning():
+    assert ap.cluster([[1]] * 4 + [[4]] * 4, preference=-2).exemplars.tolist() == [0, 4]
 
 
 def test_a_path_takes_forbidden_links_weights_and_options():

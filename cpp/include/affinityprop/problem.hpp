@@ -35,6 +35,11 @@ class Problem {
   const std::vector<Index>& tie_ranks() const { return tie_ranks_; }
   Runtime& runtime() const { return *runtime_; }
 
+  /// The same problem, with other threads and limits.
+  Problem on(std::shared_ptr<Runtime> runtime) const {
+    return {similarity_, preferences_, weights_, tie_ranks_, std::move(runtime)};
+  }
+
   /// The points that may be exemplars, in rising order.
   const std::vector<Index>& candidates() const { return candidates_; }
 

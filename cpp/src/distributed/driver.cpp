@@ -69,7 +69,9 @@ Run propagate(const Problem& problem, const Options& options, Indices points, In
   require(split.size() > 1 && split[0] == 0 && split[split.size() - 1] == problem.size(),
           "split must rise from 0 to the number of points");
   TeamRows rows(problem, points, split, team);
-  return propagate(problem, options, rows);
+  // The column pass is short, and threads that spin after it would hold up workers on this machine.
+  const auto poll = [&] { problem.runtime().checkpoint(); };
+  return propagate(problem.on(std::make_shared<Runtime>(1, kInfinity, poll)), options, rows);
 }
 
 }  // namespace affinityprop
