@@ -58,15 +58,29 @@ def floats(name: str, values: Any) -> Floats:
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values; fill or drop them first")
     try:
-        array = np.asarray(values)
+        given = array = np.asarray(values)
         if array.dtype.kind not in "biufO":
             raise ValueError(f"its type is {array.dtype}")
         if array.dtype not in (np.float32, np.float64) or not array.flags.aligned:
             array = array.astype(np.float64)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         hint = _TEXT_HINT if name == "data" and "<U" in str(error) else ""
         raise ValueError(f"{name} must hold real numbers: {error}{hint}") from error
+    if given.dtype.kind in "iu" and given.size and given.ndim:
+        _require_resolution(name, given)
     return array
+
+
+def _require_resolution(name: str, integers: NDArray[Any]) -> None:
+    """Refuses integers, such as times in nanoseconds, whose differences a float would blur."""
+    if (largest := max(-int(integers.min()), int(integers.max()))) <= 2**53:
+        return
+    columns = integers.reshape(len(integers), -1)
+    low, high = columns.min(axis=0).astype(object), columns.max(axis=0).astype(object)
+    if 0 < (high - low).max() < 100 * math.ulp(largest):
+        raise ValueError(
+            f"{name} has integers too large for a float to tell apart: subtract their minimum"
+        )
 
 
 def is_pandas(data: Any) -> bool:
@@ -95,7 +109,7 @@ def _frame_values(data: Any) -> Floats:
                 f"column {frame.columns.tolist()[j]!r} of data is not numeric ({kind}): drop or "
                 f"encode it{_TEXT_HINT if kind == 'string' and len(dtypes) == 1 else ''}"
             )
-    if not all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in dtypes):
+    if not all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes):
         frame = frame.where(frame.notna(), np.nan).astype(np.float64)
     array = floats("data", frame.to_numpy())
     if array.size and np.isnan(array.max()):
@@ -194,6 +208,19 @@ def strings(data: Any) -> NDArray[np.object_]:
     return np.asarray(array).reshape(-1)
 
 
+def _check_structure(data: Any) -> None:
+    """What SciPy's conversions would crash on, or misread."""
+    if data.format in ("csr", "csc", "bsr"):
+        data.check_format(full_check=True)
+        # That check passes over offsets that end at zero.
+        if (np.diff(data.indptr) < 0).any():
+            raise ValueError("indptr must not fall")
+    elif data.format == "lil":
+        lengths = list(map(len, data.rows))
+        if len(lengths) != data.shape[0] or lengths != list(map(len, data.data)):
+            raise ValueError("rows and data must have a list of the same length for each row")
+
+
 def sparse_rows(data: Any) -> sparse.csr_array:
     """Any SciPy format as sorted float64 rows, with stored zeros kept and repeats summed."""
     if data.ndim != 2 or data.dtype.kind not in "biuf":
@@ -201,8 +228,7 @@ def sparse_rows(data: Any) -> sparse.csr_array:
     # SciPy trusts index arrays, and its checks write to them: both need a copy of our own.
     try:
         own = data.copy()
-        if own.format in ("csr", "csc", "bsr"):
-            own.check_format(full_check=True)
+        _check_structure(own)
         rows = sparse.csr_array(own.astype(np.float64, copy=False))
     except ValueError as error:
         raise ValueError(f"data is a corrupt sparse matrix: {error}") from error
@@ -236,4 +262,7 @@ def weights(values: Any, n: int) -> Floats:
         raise ValueError(f"sample_weight is negative at point {array.argmin()}")
     if not array.any():
         raise ValueError("sample_weight is zero for every point; at least one must be non-zero")
+    # Pairs count by the product of two weights.
+    if not 1e-100 < array.max() < 1e100:
+        raise ValueError(f"sample_weight must peak between 1e-100 and 1e100, not at {array.max()}")
     return array

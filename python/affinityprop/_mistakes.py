@@ -33,13 +33,37 @@ def _looks_like_distances(source: Source) -> bool:
     rounding = 1e-3 * block.max()
     if rounding <= 0 or block.min() < -rounding or np.abs(source.diagonal).max() > rounding:
         return False
+    # Distances that were cut to integers may each have lost up to 1.
+    step = 1 / block.max() if block.max() >= 8 and not (block % 1).any() else 0
     block = np.abs(block) / block.max()
     np.fill_diagonal(block, 0)
     # Roots of distances, squared or not, obey the triangle inequality; a graph's weights do not.
-    root = np.sqrt(block)
-    if (root[:, None] > (root[:, :, None] + root) * 1.001 + 1e-3).any():
+    if _breaches(np.sqrt(block + step) + 1e-3):
         return False
     return len(block) < 6 or _transitivity(block) < 0
+
+
+def _links_look_like_distances(source: Source) -> bool:
+    """Whether a graph's triangles obey the triangle inequality, unlike the same values shuffled."""
+    if source.diagonal.max() > 0:
+        return False
+    n, if_shuffled = len(source.diagonal), 0
+    for row in _spread_sample(n)[::4]:
+        links = source.similarity.block(row[None], np.arange(n))[0]
+        near = np.union1d(np.flatnonzero(links > -np.inf)[:16], row)
+        block = source.similarity.block(near, near)
+        is_link = (block > -np.inf) & ~np.eye(len(near), dtype=bool)
+        block[~is_link] = np.nan
+        if (block < 0).any() or _breaches(block):
+            return False
+        block[is_link] = np.random.default_rng(0).permutation(block[is_link])
+        if_shuffled += _breaches(block)
+    return if_shuffled >= 300
+
+
+def _breaches(lengths: Floats) -> int:
+    """How many triangles have one side longer than the other two together."""
+    return int((lengths[:, None] > (lengths[:, :, None] + lengths) * 1.001).sum())
 
 
 def _transitivity(block: Floats) -> float:
@@ -68,9 +92,12 @@ def _looks_like_a_matrix(data: Any, n: int) -> bool:
 
 
 def warn_about_data(data: Any, affinity: Affinity, source: Source) -> None:
-    if source.kind == "matrix" and _looks_like_distances(source):
+    looks_like_distances = (
+        _links_look_like_distances if source.kind == "graph" else _looks_like_distances
+    )
+    if source.kind != "computed" and looks_like_distances(source):
         warn(
-            "data looks like distances (a zero diagonal, and larger values elsewhere), but "
+            "data looks like distances (zero or absent on the diagonal, and larger elsewhere), but "
             'affinity="precomputed" takes similarities, where larger means closer. Pass -data.'
         )
     if callable(affinity) and _looks_like_distances(source):

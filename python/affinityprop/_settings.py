@@ -45,8 +45,10 @@ class Settings:
         _checks.choice("assign", self.assign, ("nearest", "criterion"))
         _checks.choice("engine", self.engine, _ENGINES)
         _checks.number("tol", self.tol, 0, 1e300, "a number from 0 up")
-        for name in ("convergence_iter", "max_iter", "sweeps", "n_threads"):
+        for name in ("convergence_iter", "max_iter", "n_threads"):
             _checks.count(name, getattr(self, name))
+        if _checks.count("sweeps", self.sweeps) is None:
+            raise ValueError("sweeps must be a positive integer, not None")
         if self.max_memory is not None:
             _checks.number("max_memory", self.max_memory, 1, math.inf, "a number of bytes")
         if self.callback is not None and not callable(self.callback):

@@ -3,6 +3,7 @@ add_executable(affinityprop_tests
   test_arguments.cpp
   test_engines.cpp
   test_similarity.cpp
+  test_stress.cpp
 )
 target_link_libraries(affinityprop_tests PRIVATE affinityprop::affinityprop)
 add_test(NAME core COMMAND affinityprop_tests)

@@ -1,42 +1,7 @@
-#include <cstdlib>
-
 #include "check.hpp"
-#include "inputs.hpp"
+#include "problems.hpp"
 
 namespace {
-
-Problem problem_of(const Input& input, int threads = 2, double q = 0.5) {
-  const auto runtime = std::make_shared<Runtime>(threads);
-  const double preference = quantile(*input.similarity, q, {}, {}, 0, *runtime).value_or(0);
-  return {
-      input.similarity, std::vector<double>(input.similarity->size(), preference), {}, {}, runtime};
-}
-
-Options fixed_length(double damping, int iterations, Engine engine) {
-  Options options;
-  options.damping = damping;
-  options.window = options.max_iterations = iterations;
-  options.engine = engine;
-  return options;
-}
-
-bool close(const std::vector<double>& a, const std::vector<double>& b, double tolerance) {
-  double typical = 0;
-  for (double value : a) typical += std::isfinite(value) ? std::abs(value) / a.size() : 0;
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(), [&](double x, double y) {
-    return x == y || std::abs(x - y) <= tolerance * (typical + std::abs(x));
-  });
-}
-
-/// First lists of two entries make growth and the search outside the lists do all the work.
-void check_engines_agree(const Problem& problem, double damping, int iterations,
-                         int first_length = 2) {
-  const Run dense = propagate(problem, fixed_length(damping, iterations, Engine::dense));
-  const Run pruned = propagate(problem, fixed_length(damping, iterations, Engine::pruned),
-                               std::make_shared<Neighbors>(problem, first_length));
-  CHECK(close(dense.evidence, pruned.evidence, 1e-8));
-  CHECK(close(dense.self_responsibility, pruned.self_responsibility, 1e-8));
-}
 
 bool identical(const Run& a, const Run& b) {
   return a.evidence == b.evidence && a.self_responsibility == b.self_responsibility &&
@@ -87,28 +52,6 @@ TEST(pruned_equals_dense_while_oscillating) {
 TEST(pruned_equals_dense_after_the_decay_restarts) {
   const Input input("planar", 200, 3);
   check_engines_agree(problem_of(input), 0.9, 700);
-}
-
-// AFFINITYPROP_STRESS sets the number of cases.
-TEST(pruned_equals_dense_in_a_random_search) {
-  const char* wanted = std::getenv("AFFINITYPROP_STRESS");
-  for (unsigned seed = 0; seed < (wanted ? std::stoul(wanted) : 120); ++seed) {
-    std::mt19937 random(seed);
-    const std::string& kind = kinds[random() % kinds.size()];
-    context = kind + ", seed " + std::to_string(seed);
-    const Index n = 1 + random() % 200;
-    const Input input(kind, n, seed);
-    const Problem plain = problem_of(input, 1 + random() % 3, random() % 100 / 100.0);
-    std::vector<double> preferences = plain.preferences(), weights(n, 1);
-    const bool barring = random() % 2 && kind != "graph" && kind != "forbidden",
-               weighted = random() % 2;
-    for (Index i = 1; i < n; ++i) {
-      if (barring && random() % 4) preferences[i] = -kInfinity;
-      if (weighted) weights[i] = 0.25 * (1 + random() % 20);
-    }
-    const Problem problem(input.similarity, preferences, weights);
-    check_engines_agree(problem, 0.85 + 0.01 * (random() % 12), 1 + random() % 150, random() % 8);
-  }
 }
 
 TEST(threads_and_instruction_sets_change_no_bit) {

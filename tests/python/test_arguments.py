@@ -1,6 +1,7 @@
 """A bad argument is a ValueError that names it and the cause."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -27,6 +28,10 @@ def spoilt(array, value):
         ([0, 1, 5], r"data must have two dimensions.*reshape"),
         (np.zeros((2, 2, 2)), "data must have two dimensions"),
         ([[0, 1], [2]], "data must hold real numbers"),
+        ([[10**400], [1]], "data must hold real numbers"),
+        (POINTS.astype(int) + 18 * 10**17, "data has integers too large.*subtract"),
+        (pd.DataFrame(POINTS.astype(int) - 18 * 10**17), "data has integers too large"),
+        (POINTS * 1e-170, "underflow"),
         (POINTS * 1j, "data must hold real numbers"),
         (np.ma.masked_equal(POINTS, 1), "data has masked values"),
         (None, "data must be an array"),
@@ -54,6 +59,33 @@ def test_bad_matrices_are_refused(matrix, message, form):
         ap.cluster(form(matrix), affinity="precomputed", preference=-2)
 
 
+def test_nanosecond_times_that_span_seconds_are_taken():
+    times = 18 * 10**17 + 10**9 * np.array([[0], [1], [2], [50], [51], [52]])
+    assert ap.cluster(times).exemplars.tolist() == [1, 4]
+
+
+@pytest.mark.parametrize("affinity", ["precomputed", "euclidean"])
+@pytest.mark.parametrize(
+    ("layout", "part", "place", "value"),
+    [
+        ("csr", "indices", 1, 10**9),
+        ("csc", "indices", 0, -1),
+        ("csr", "indptr", 1, 10**9),
+        ("csr", "indptr", slice(1, None), [10**9, 0, 0]),
+        ("csc", "indptr", slice(1, None), [10**9, 0, 0]),
+        ("coo", "row", 0, 10**9),
+        ("lil", "rows", 0, [1, 10**9]),
+        ("lil", "data", 0, [1.0] * 10**5),
+        ("lil", "data", 0, []),
+    ],
+)
+def test_a_corrupt_sparse_matrix_is_refused(layout, part, place, value, affinity):
+    matrix = sparse.csr_array(MATRIX).asformat(layout)
+    getattr(matrix, part)[place] = value
+    with pytest.raises(ValueError, match="corrupt"):
+        ap.cluster(matrix, affinity=affinity)
+
+
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
     [
@@ -69,6 +101,9 @@ def test_bad_matrices_are_refused(matrix, message, form):
         ("sample_weight", [1, -1, 1], "negative at point 1"),
         ("sample_weight", [1, np.nan, 1], "NaN"),
         ("sample_weight", [0, 0, 0], "zero for every point"),
+        ("sample_weight", 1e-170, "between 1e-100 and 1e100"),
+        ("sample_weight", [1, 1, 1e300], "between 1e-100 and 1e100"),
+        ("sweeps", None, "positive integer"),
         ("damping", 1, r"\[0, 1\)"),
         ("damping", -0.1, r"\[0, 1\)"),
         ("damping", np.nan, r"\[0, 1\)"),

@@ -37,6 +37,30 @@ def test_distances_passed_as_similarities_warn(points, metric):
         ap.cluster(cdist(points, points, metric), affinity="precomputed", max_iter=1)
 
 
+@pytest.mark.parametrize(
+    "distances",
+    [
+        (20 * cdist(PLANE, PLANE)).astype(int),
+        sparse.csr_array(cdist(PLANE, PLANE)),
+        kneighbors_graph(PLANE, 12, mode="distance"),
+    ],
+    ids=["cut to integers", "sparse", "neighbours"],
+)
+def test_rounded_and_sparse_distances_warn(distances):
+    with pytest.warns(UserWarning, match="looks like distances"):
+        ap.cluster(distances, affinity="precomputed", max_iter=1)
+
+
+@POINT_SETS
+def test_a_graph_of_positive_similarities_does_not_warn(points, recwarn):
+    graph = kneighbors_graph(points, 10, mode="distance")
+    lengths = graph.data / graph.data.mean()
+    for values in (np.exp(-lengths), 1 / lengths, lengths.max() - lengths, np.ones_like(lengths)):
+        graph.data = values
+        ap.cluster(graph, affinity="precomputed", max_iter=1)
+    assert [w.message for w in recwarn if w.category is UserWarning] == []
+
+
 def test_a_callable_that_returns_distances_warns():
     with pytest.warns(UserWarning, match="return distances.*Negate it"):
         ap.cluster(PLANE, affinity=cdist, max_iter=1)

@@ -1,0 +1,119 @@
+"""A random search over data and options. AFFINITYPROP_STRESS sets the number of cases."""
+
+import os
+import sys
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from oracle import nearest_exemplars, net_similarity
+from random_jobs import RandomJob
+
+import affinityprop as ap
+
+CASES = int(os.environ.get("AFFINITYPROP_STRESS", 150))
+BATCHES = [range(first, min(first + 50, CASES)) for first in range(0, CASES, 50)]
+each_batch = pytest.mark.parametrize("seeds", BATCHES, ids=str)
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def result_of(job, **changes):
+    """None if the call is refused as impossible, and the job gives grounds for that."""
+    try:
+        return ap.cluster(job.data, **job.options | changes)
+    except ValueError as error:
+        has_gaps = np.isneginf(job.matrix).any()
+        is_impossible = "can neither be an exemplar" in str(error) and has_gaps
+        if is_impossible or ("n_clusters" in job.options and "n_clusters=" in str(error)):
+            return None
+        raise
+
+
+def optimum(job, preference):
+    """By enumeration, or -inf where that would take long."""
+    able = np.flatnonzero((job.weights > 0) & (preference > -np.inf)) if job.n < 8 else []
+    counts = [job.options["n_clusters"]] if "n_clusters" in job.options else range(1, job.n + 1)
+    best = -np.inf
+    for subset in (np.array(each) for k in counts for each in combinations(able, k)):
+        chosen = nearest_exemplars(job.matrix, subset)
+        if np.isfinite(job.matrix[np.arange(job.n), chosen]).all():
+            best = max(best, net_similarity(job.matrix, preference, chosen, job.weights))
+    return best
+
+
+def check_result(job, result):
+    matrix, options, exemplars = job.matrix, job.options, result.exemplars
+    preference, chosen = np.broadcast_to(result.preference, job.n), exemplars[result.labels]
+    assert (np.diff(exemplars) > 0).all()
+    assert_array_equal(
+        result.labels[exemplars], np.arange(options.get("n_clusters", len(exemplars)))
+    )
+    assert (job.weights[exemplars] > 0).all()
+    assert np.isfinite(preference[exemplars]).all()
+
+    rounding = 1e-5 if job.dtype is np.float32 else 1e-9
+    own, is_member = matrix[np.arange(job.n), chosen], chosen != np.arange(job.n)
+    assert np.isfinite(own).all()
+    assert_allclose(result.similarity, own, rtol=rounding)
+    if "assign" not in options:
+        assert_allclose(own[is_member], matrix[:, exemplars].max(axis=1)[is_member], rtol=rounding)
+    slack = rounding * (job.weights @ abs(own) + abs(preference[exemplars]).sum())
+    net = net_similarity(matrix, preference, chosen, job.weights)
+    assert abs(result.net_similarity - net) <= slack
+    if result.upper_bound is not None:
+        assert result.upper_bound >= max(net, optimum(job, preference)) - slack
+
+
+def check_engines_agree(job):
+    """Briefly and at a high damping, as oscillation amplifies rounding."""
+    job.keep_only("affinity", "power", "preference", "sample_weight", "n_threads")
+    short = {"damping": 0.9, "max_iter": 25, "convergence_iter": 25}
+    dense, pruned = (result_of(job, engine=engine, **short) for engine in ("dense", "pruned"))
+    assert bool(dense) == bool(pruned)
+    if dense:
+        sizes = abs(dense.self_responsibility[np.isfinite(dense.evidence)])
+        rounding = 1e-6 * np.median(sizes) + 1e-13 * sizes.max()
+        assert_allclose(pruned.evidence, dense.evidence, rtol=1e-6, atol=rounding)
+
+
+def check_other_entry_points(job):
+    job.keep_only("affinity", "power")
+    model = ap.AffinityPropagation(**job.options).fit(job.data)
+    rows, exemplars = np.arange(job.n), model.cluster_centers_indices_
+    predicted = job.matrix[rows, exemplars[model.predict(job.data)]]
+    assert_allclose(predicted, job.matrix[:, exemplars].max(axis=1), rtol=1e-5)
+
+    tree = ap.hierarchy(job.data, model.result_, **job.options)
+    assert_array_equal(tree.cut(len(exemplars)).labels, model.labels_)
+    for result in ap.preference_path(job.data, [model.result_.preference], **job.options):
+        check_result(job, result)
+
+
+def check_any_options(job):
+    if result := result_of(job):
+        check_result(job, result)
+
+
+@each_batch
+@pytest.mark.parametrize(
+    "check", [check_any_options, check_engines_agree, check_other_entry_points]
+)
+def test_random_jobs_pass(check, seeds):
+    for seed in seeds:
+        print("seed", seed)
+        check(RandomJob(seed))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_stays_flat_over_many_fits():
+    jobs = [job for job in map(RandomJob, range(60)) if job.n < 30]
+
+    def resident_after(rounds):
+        for job in jobs * rounds:
+            result_of(job, max_iter=30)
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+    before = resident_after(5)
+    assert resident_after(CASES // 3) - before < 1e6
