@@ -56,7 +56,8 @@ Moves adds(const Problem& problem, const MoveTables& tables) {
 
 Moves drops(const Problem& problem, const MoveTables& tables) {
   return proposals(problem, tables, [&](Index exemplar, const Cluster& cluster) {
-    return cluster.stranded ? kNoMove : Move{-cluster.loss, -1, exemplar};
+    return cluster.penalty == kInfinity ? kNoMove
+                                        : Move{-cluster.loss - cluster.penalty, -1, exemplar};
   });
 }
 
@@ -65,10 +66,10 @@ Moves near_swaps(const Problem& problem, const MoveTables& tables) {
   return proposals(problem, tables, [&](Index exemplar, const Cluster& cluster) {
     Move best = {0, -1, -1};
     for (const Interest& interest : cluster.interests) {
-      const double gain = tables.add_gain(interest.column) + interest.relief - cluster.loss;
-      if (gain > best.gain && interest.rescued == cluster.stranded) {
-        best = {gain, interest.column, exemplar};
-      }
+      const double loss =
+          cluster.loss + (interest.rescued < cluster.stranded ? cluster.penalty : 0);
+      const double gain = tables.add_gain(interest.column) + interest.relief - loss;
+      if (gain > best.gain) best = {gain, interest.column, exemplar};
     }
     return best;
   });
@@ -93,8 +94,8 @@ void climb(const Problem& problem, MoveTables& tables, std::initializer_list<Mov
   const auto gains = [&](Move move) {
     double size = move.dropped < 0 ? 0 : tables.cluster(move.dropped).magnitude;
     if (move.added >= 0) {
-      size +=
-          std::abs(problem.preferences()[move.added]) + std::abs(tables.standing(move.added).value);
+      size += std::abs(tables.add_gain(move.added)) + std::abs(problem.preferences()[move.added]) +
+              std::abs(tables.standing(move.added).value);
     }
     return move.gain > std::max(least_gain, kRounding * size);
   };
@@ -122,11 +123,7 @@ bool resize(const Problem& problem, MoveTables& tables, std::size_t count) {
 /// The median of what an exemplar saves the other members of its cluster.
 double median_worth(const MoveTables& tables) {
   std::vector<double> worths;
-  for (Index e : tables.exemplars()) {
-    const Standing& own = tables.standing(e);
-    worths.push_back(tables.cluster(e).loss -
-                     (own.fallback < 0 ? 0 : own.value - own.fallback_value));
-  }
+  for (Index e : tables.exemplars()) worths.push_back(tables.cluster(e).worth);
   std::nth_element(worths.begin(), worths.begin() + worths.size() / 2, worths.end());
   return worths[worths.size() / 2];
 }

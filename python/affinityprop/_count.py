@@ -16,6 +16,7 @@ _NEAR_ENOUGH = 0.05
 _ROUGH = 0.03
 # The count falls about as this power of the preference's depth below the largest similarity.
 _USUAL_EXPONENT = 0.7
+_WIDEST_PLATEAU = 16
 
 
 def solve_for_count(job: Job, count: int, lists: Lists) -> Solution:
@@ -52,6 +53,9 @@ def around_medoid(job: Job, problem: _core.Problem) -> _core.Assignment:
 
 def _first_guess(top: float, adding: float, dropping: float) -> tuple[float, float]:
     """A ceiling, and a depth below it between the preferences at which an add and a drop pay."""
+    if adding < top:
+        # Nothing is gained deeper in a wide plateau, and a huge penalty would make it very deep.
+        dropping = max(dropping, top - _WIDEST_PLATEAU * (top - adding))
     known = [value for value in (top, adding, dropping) if isfinite(value)] or [0.0]
     spread = max(known) - min(known) or abs(known[0]) or 1.0
     if adding == inf:
@@ -98,7 +102,8 @@ def finish_at_count(
     job: Job, preference: float | Floats, run: _core.Run, draft: Indices, lists: Lists
 ) -> Solution:
     """Refines the run's exemplars to as many as `draft` has, which stands in if that fails."""
-    problem, count = job.nodes.problem(preference, lists.allowed), len(draft)
+    # At a fixed count the preference decides nothing, and would only cost the sums digits.
+    problem, count = job.nodes.problem(0.0, lists.allowed), len(draft)
     neighbors = lists.of(problem)
     with job.reporter.phase("refining"):
         best = refined(job, problem, _core.exemplars_of(run)) if run.converged else draft
@@ -110,4 +115,5 @@ def finish_at_count(
                 best = _core.local_search_at_count(problem, draft, count, 0, neighbors)[0]
         if job.settings.refine == "swap":
             best = _core.escape_local_optimum(problem, best, neighbors)
-        return Solution(preference, run, _core.assign(problem, best))
+        priced = job.nodes.problem(preference, lists.allowed)
+        return Solution(preference, run, _core.assign(priced, best))

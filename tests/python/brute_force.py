@@ -52,6 +52,12 @@ class Instance:
         return max((self.net(s, preference) for s in sets if s), default=-np.inf)
 
 
+def best_after_a_swap(matrix, exemplars):
+    """The largest total similarity with one exemplar replaced. The diagonal is each row's best."""
+    rests = (matrix[:, np.delete(exemplars, j)].max(axis=1) for j in range(len(exemplars)))
+    return max(np.maximum(matrix, rest[:, None]).sum(axis=0).max() for rest in rests)
+
+
 def blobs(n, dimensions=2, centres=8, seed=0):
     generator = np.random.default_rng(seed)
     middles = generator.uniform(-10, 10, (centres, dimensions))

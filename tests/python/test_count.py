@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from brute_force import MAY_NOT_CONVERGE, Instance, blobs
+from brute_force import MAY_NOT_CONVERGE, Instance, best_after_a_swap, blobs
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
@@ -104,6 +104,4 @@ def test_a_bad_count_is_refused(value):
 def test_a_run_that_oscillated_is_polished_at_its_count():
     points = load_digits().data[:400]
     matrix, result = -cdist(points, points, "sqeuclidean"), ap.cluster(points, n_clusters=100)
-    for dropped in range(100):
-        rest = matrix[:, np.delete(result.exemplars, dropped)].max(axis=1, keepdims=True)
-        assert np.maximum(matrix, rest).sum(axis=0).max() <= result.similarity.sum()
+    assert best_after_a_swap(matrix, result.exemplars) <= result.similarity.sum()

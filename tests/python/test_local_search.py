@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from brute_force import MAY_NOT_CONVERGE, Instance, blobs
+from brute_force import MAY_NOT_CONVERGE, Instance, best_after_a_swap, blobs
 from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 
@@ -18,6 +18,17 @@ def test_no_add_drop_or_swap_improves_the_result(options):
         assert case.best_neighbour(result.exemplars, case.preference) < result.net_similarity + 1e-9
 
 
+@pytest.mark.parametrize("options", [{"preference": -20}, {"n_clusters": 8}])
+def test_a_huge_penalty_hides_no_swap(options):
+    for seed in range(20):
+        points = np.random.default_rng(seed).uniform(0, 4, (30, 2))
+        matrix = -cdist(points, points, "sqeuclidean")
+        matrix[matrix < -1] = -1e30
+        result = ap.cluster(matrix, affinity="precomputed", refine="swap", **options)
+        total = result.similarity.sum()
+        assert best_after_a_swap(matrix, result.exemplars) <= total + 1e-9 * abs(total)
+
+
 def test_barred_points_stay_barred():
     for seed in (0, 1, 2, 3, 8, 9):
         case = Instance(seed, n=30)
@@ -33,9 +44,7 @@ def test_growing_lists_miss_no_swap(dimensions):
     result = ap.cluster(points, refine="swap", preference=-40)
     assert result.net_similarity >= ap.cluster(points, preference=-40).net_similarity
     matrix = -cdist(points, points, "sqeuclidean")
-    for label in range(result.n_clusters):
-        rest = matrix[:, np.delete(result.exemplars, label)].max(axis=1, keepdims=True)
-        assert np.maximum(matrix, rest).sum(axis=0).max() < result.similarity.sum() + 1e-8
+    assert best_after_a_swap(matrix, result.exemplars) < result.similarity.sum() + 1e-8
 
 
 def test_a_run_stopped_at_once_is_finished_without_listing_every_pair():

@@ -10,14 +10,14 @@ namespace affinityprop {
 
 /// What a point gets now, and what it would get without its exemplar. Values are weighted.
 struct Standing {
-  Index exemplar, fallback;
+  Index exemplar;
   double value, fallback_value;
 };
 
 /// What opening `column` is worth to one cluster.
 struct Interest {
   Index column;
-  /// How many of the members with no fallback could use it.
+  /// How many of the stranded members could use it.
   Index rescued;
   /// With the cluster's exemplar kept, and on top of that if it is dropped.
   double gain, relief;
@@ -26,9 +26,12 @@ struct Interest {
 struct Cluster {
   std::vector<Index> members;
   std::vector<Interest> interests;
-  /// The cost of dropping the exemplar, apart from the `stranded` members with no fallback.
-  double loss = 0;
+  /// The cost of dropping the exemplar is `loss + penalty`. The penalty is for `stranded` members,
+  /// whose fallback is missing, or so poor that it would drown the other terms of a sum.
+  double loss = 0, penalty = 0;
   Index stranded = 0;
+  /// The part of the loss that falls on the other members.
+  double worth = 0;
   /// The size of the terms in these sums.
   double magnitude = 0;
 };
@@ -106,6 +109,9 @@ class MoveTables {
   }
 
  private:
+  /// Callers often forbid a link by a number such as -1e30.
+  static constexpr double kDrowning = 1e6;
+
   void forget_interests(Cluster& cluster) {
     memory_.add(-1.0 * sizeof(Interest) * cluster.interests.size());
     cluster.interests = std::vector<Interest>();
@@ -153,7 +159,7 @@ class MoveTables {
     for (std::size_t j = 0; j < list.columns.size() && found < 2; ++j) {
       if (is_exemplar_[list.columns[j]]) best[found++] = {list.columns[j], list.similarities[j]};
     }
-    standings_[i] = {best[0].column, best[1].column, best[0].similarity, best[1].similarity};
+    standings_[i] = {best[0].column, best[0].similarity, best[1].similarity};
     return found == 2 || list.threshold == -kInfinity;
   }
 
@@ -187,12 +193,17 @@ class MoveTables {
       }
       return interests[slots[k]];
     };
+    double scale = 0;
+    for (Index i : cluster.members) scale = std::max(scale, std::abs(standings_[i].value));
+    const double drowning = scale > 0 ? kDrowning * scale : kInfinity;
     for (Index i : cluster.members) {
       const Standing standing = standings_[i];
-      const bool stranded = standing.fallback < 0;
+      const bool stranded = standing.value - standing.fallback_value >= drowning;
       const double without = stranded ? standing.value : standing.fallback_value;
       cluster.stranded += stranded;
+      cluster.penalty += without - standing.fallback_value;
       cluster.loss += standing.value - without;
+      if (!is_exemplar_[i]) cluster.worth += standing.value - without;
       cluster.magnitude += std::abs(standing.value) + std::abs(without);
       if (problem_.preferences()[i] > -kInfinity) {
         // A member that becomes an exemplar needs no fallback.
