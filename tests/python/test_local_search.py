@@ -55,6 +55,15 @@ def test_a_run_stopped_at_once_is_finished_without_listing_every_pair():
     assert early.net_similarity == pytest.approx(whole.net_similarity, rel=0.03)
 
 
+def test_swaps_in_the_plane_store_no_lists():
+    points = np.random.default_rng(0).random((3000, 2))
+    # Lists down to each point's second exemplar would take 20 MB.
+    with pytest.warns(ConvergenceWarning):
+        result = ap.cluster(points, preference=-10, max_iter=1, max_memory=8e6)
+    matrix = -cdist(points, points, "sqeuclidean")
+    assert best_after_a_swap(matrix, result.exemplars) < result.similarity.sum() + 1e-8
+
+
 @pytest.mark.parametrize("options", [{}, {"n_clusters": 40}])
 def test_threads_change_neither_swaps_nor_the_bound(options):
     one, three = (

@@ -1,7 +1,7 @@
 #pragma once
 
 // With each point's two best exemplars known, the value of every add, drop and swap is a sum over
-// the list entries down to the second. Each cluster keeps its share of those sums.
+// its similarities down to the second. Each cluster keeps its share of those sums.
 
 #include "affinityprop/extraction.hpp"
 #include "objective/lists.hpp"
@@ -49,6 +49,9 @@ class MoveTables {
       : problem_(problem),
         lists_(lists),
         n_(problem.size()),
+        index_(problem.similarity().traits().indexed
+                   ? problem.similarity().search(problem.candidates(), problem.runtime())
+                   : nullptr),
         is_exemplar_(n_),
         standings_(n_),
         clusters_(n_),
@@ -125,18 +128,11 @@ class MoveTables {
     for (Index k : problem_.candidates()) {
       if (is_exemplar_[k]) exemplars_.push_back(k);
     }
-    std::vector<char> unsettled(rows.size());
-    runtime.parallel_ranges(rows.size(), 256, [&](std::size_t first, std::size_t last) {
-      for (std::size_t j = first; j < last; ++j) unsettled[j] = !settle_from_list(rows[j]);
-    });
-    std::vector<Index> searched;
-    for (std::size_t j = 0; j < rows.size(); ++j) {
-      if (unsettled[j]) searched.push_back(rows[j]);
-    }
-    if (!searched.empty()) settle_by_search(searched);
+    index_ ? settle_by_search(rows) : settle_by_lists(rows);
 
     std::vector<Index> changed;
     for (Index i : rows) {
+      require(standings_[i].exemplar >= 0, "a link was allowed in one block and -inf in another");
       Cluster& cluster = clusters_[standings_[i].exemplar];
       if (cluster.members.empty() || !cluster.interests.empty()) {
         changed.push_back(standings_[i].exemplar);
@@ -163,23 +159,66 @@ class MoveTables {
     return found == 2 || list.threshold == -kInfinity;
   }
 
-  void settle_by_search(const std::vector<Index>& rows) {
+  void settle_by_search(Indices rows) {
     const Nearest best = nearest(problem_.similarity(), rows, exemplars_, 2, problem_.runtime());
-    problem_.runtime().parallel_ranges(rows.size(), 256, [&](std::size_t first, std::size_t last) {
+    for (std::size_t j = 0; j < rows.size(); ++j) {
+      const Index i = rows[j], position = best.positions[2 * j];
+      const double first = problem_.weights()[i] * best.similarities[2 * j];
+      const double second = problem_.weights()[i] * best.similarities[2 * j + 1];
+      standings_[i] = is_exemplar_[i]
+                          ? Standing{i, problem_.preferences()[i], first}
+                          : Standing{position < 0 ? -1 : exemplars_[position], first, second};
+    }
+  }
+
+  /// Grows the lists that end before their row's fallback.
+  void settle_by_lists(Indices rows) {
+    Runtime& runtime = problem_.runtime();
+    std::vector<char> is_settled(rows.size());
+    runtime.parallel_ranges(rows.size(), 256, [&](std::size_t first, std::size_t last) {
+      for (std::size_t j = first; j < last; ++j) is_settled[j] = settle_from_list(rows[j]);
+    });
+    std::vector<Index> rest;
+    for (std::size_t j = 0; j < rows.size(); ++j) {
+      if (!is_settled[j]) rest.push_back(rows[j]);
+    }
+    if (rest.empty()) return;
+    settle_by_search(rest);
+    runtime.parallel_ranges(rest.size(), 256, [&](std::size_t first, std::size_t last) {
       std::vector<Neighbors::Request> requests;
-      for (std::size_t j = first; j < last; ++j) {
-        const Index i = rows[j];
-        const double second = problem_.weights()[i] * best.similarities[2 * j + !is_exemplar_[i]];
-        requests.push_back({i, std::nextafter(second, -kInfinity)});
-      }
+      for (std::size_t j = first; j < last; ++j) requests.push_back({rest[j], floor_of(rest[j])});
       // A source that rounds differently each time may leave the second just outside.
       while (!requests.empty()) {
         lists_.grow(requests);
-        const auto is_settled = [&](Neighbors::Request r) { return settle_from_list(r.row); };
-        requests.erase(std::remove_if(requests.begin(), requests.end(), is_settled),
-                       requests.end());
+        const auto settles = [&](Neighbors::Request r) { return settle_from_list(r.row); };
+        requests.erase(std::remove_if(requests.begin(), requests.end(), settles), requests.end());
       }
     });
+  }
+
+  double floor_of(Index i) const {
+    return std::nextafter(standings_[i].fallback_value, -kInfinity);
+  }
+
+  /// Calls `visit(member, its entries down to its fallback)` for each member.
+  template <class Visit>
+  void for_each_row(Indices members, Visit&& visit) const {
+    if (index_) {
+      std::vector<Query> queries;
+      for (Index i : members) queries.push_back({i, problem_.weights()[i], floor_of(i), kInfinity});
+      return index_->within(queries,
+                            [&](std::size_t j, Span<Hit> hits) { visit(members[j], hits); });
+    }
+    std::vector<Hit> hits;
+    for (Index i : members) {
+      const Neighbors::List& list = lists_[i];
+      const auto first = list.similarities.begin();
+      hits.resize(std::upper_bound(first, list.similarities.end(), standings_[i].fallback_value,
+                                   std::greater<>()) -
+                  first);
+      for (std::size_t j = 0; j < hits.size(); ++j) hits[j] = {list.columns[j], first[j]};
+      visit(i, hits);
+    }
   }
 
   /// `slots` maps a column to its interest, and is all -1 between calls.
@@ -196,7 +235,7 @@ class MoveTables {
     double scale = 0;
     for (Index i : cluster.members) scale = std::max(scale, std::abs(standings_[i].value));
     const double drowning = scale > 0 ? kDrowning * scale : kInfinity;
-    for (Index i : cluster.members) {
+    for_each_row(cluster.members, [&](Index i, Span<Hit> entries) {
       const Standing standing = standings_[i];
       const bool stranded = standing.value - standing.fallback_value >= drowning;
       const double without = stranded ? standing.value : standing.fallback_value;
@@ -213,16 +252,14 @@ class MoveTables {
       }
       // An exemplar stays its own, whatever else opens.
       const double bar = is_exemplar_[i] ? kInfinity : standing.value;
-      const Neighbors::List& list = lists_[i];
-      for (std::size_t j = 0, length = list.columns.size(); j < length; ++j) {
-        const double similarity = list.similarities[j], kept = std::min(similarity, bar);
-        if (similarity < standing.fallback_value) break;
-        Interest& interest = interest_in(list.columns[j]);
+      for (const auto [column, similarity] : entries) {
+        const double kept = std::min(similarity, bar);
+        Interest& interest = interest_in(column);
         interest.gain += similarity - kept;
         interest.relief += kept - without;
         interest.rescued += stranded;
       }
-    }
+    });
     for (const Interest& interest : interests) slots[interest.column] = -1;
     memory_.add(1.0 * sizeof(Interest) * interests.size());
     cluster.interests.assign(interests.begin(), interests.end());
@@ -242,6 +279,8 @@ class MoveTables {
   const Problem& problem_;
   Neighbors& lists_;
   Index n_;
+  /// Where the source has one, it finds entries about as fast as lists would, in no memory.
+  std::unique_ptr<Search> index_;
   std::vector<Index> exemplars_;
   std::vector<char> is_exemplar_;
   std::vector<Standing> standings_;
