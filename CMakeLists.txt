@@ -30,12 +30,13 @@ add_library(affinityprop STATIC
   cpp/src/engine/ceilings.cpp
   cpp/src/engine/column_pass.cpp
   cpp/src/engine/dense.cpp
-  cpp/src/engine/list_layout.cpp
+  cpp/src/engine/list_rows.cpp
   cpp/src/engine/monitor.cpp
+  cpp/src/engine/page_tree.cpp
   cpp/src/engine/propagate.cpp
   cpp/src/engine/pruned.cpp
   cpp/src/engine/support.cpp
-  cpp/src/engine/tile_layout.cpp
+  cpp/src/engine/tile_rows.cpp
   cpp/src/extraction.cpp
   cpp/src/hierarchy.cpp
   cpp/src/kernels/dispatch.cpp

@@ -28,11 +28,6 @@ bool Neighbors::serves(const Problem& problem) const {
          problem.candidates() == problem_.candidates();
 }
 
-void Neighbors::forget(Index row) {
-  memory_.add(-kBytesPerEntry * static_cast<double>(lists_[row].columns.size()));
-  lists_[row] = {};
-}
-
 void Neighbors::unlisted(const Search& search, Span<Query> queries, const HitSink& sink) const {
   const bool repeatable = problem_.similarity().traits().repeatable;
   std::vector<bool> is_listed(repeatable ? 0 : problem_.size());

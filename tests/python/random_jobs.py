@@ -86,8 +86,8 @@ class RandomJob:
             )
         else:
             # Near-parallel rows lose their digits in any other formula.
-            self.matrix = (
-                -((-ap.similarity.negative_distance(self.data, metric=affinity, power=1)) ** power)
+            self.matrix = -(
+                (-ap.similarity.negative_distance(self.data, metric=affinity, power=1)) ** power
             )
 
     def _make_matrix(self):

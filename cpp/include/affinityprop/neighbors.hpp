@@ -36,9 +36,6 @@ class Neighbors {
   /// single rows.
   void grow(Span<Request> requests);
 
-  /// Frees a row's list.
-  void forget(Index row);
-
   /// Answers queries with unlisted columns only. Each query's ceiling is its row's threshold.
   void unlisted(const Search& search, Span<Query> queries, const HitSink& sink) const;
 

@@ -54,8 +54,8 @@ class RowPass {
   virtual void run(const RowInput& input, RowOutput& output) = 0;
 };
 
-/// The pruned engine for the rows of blocks [first_block, last_block). It keeps `neighbors`, which
-/// nothing else may change while the pass is in use.
+/// The pruned engine for the rows of blocks [first_block, last_block). It keeps `neighbors`, if
+/// given, which nothing else may change while the pass is in use.
 std::unique_ptr<RowPass> pruned_rows(const Problem& problem, std::shared_ptr<Neighbors> neighbors,
                                      Index first_block, Index last_block);
 

@@ -17,7 +17,7 @@ struct Changes {
 
 }  // namespace
 
-void Ceilings::advance(const double* column_total, const ColumnTerms& terms, double mean_length) {
+void Ceilings::advance(const double* column_total, const ColumnTerms& terms) {
   constexpr std::size_t kGrain = 2048;
   const std::vector<Index>& candidates = problem_.candidates();
   Runtime& runtime = problem_.runtime();
@@ -46,13 +46,12 @@ void Ceilings::advance(const double* column_total, const ColumnTerms& terms, dou
 
   const Similarity::Traits traits = problem_.similarity().traits();
   const auto count = static_cast<double>(all.raised.size());
-  const double share_told = count * mean_length / static_cast<double>(candidates.size());
-  // In nanoseconds a row, against about half of one for each listed entry.
+  // In nanoseconds a row.
   const double cost_of_telling =
       traits.indexed ? 30 : count * (traits.stored ? 4 : traits.pair_cost);
   const bool was_calm = std::exchange(
       calm, !traits.sparse && terms.last_gain > 0.5 && 8 * all.sinking < candidates.size() &&
-                (count == 0 || (share_told < 0.1 && cost_of_telling < mean_length)));
+                64 * all.raised.size() < candidates.size() && cost_of_telling < 150);
   hold = calm && was_calm;
   raised.reset();
   if (hold && count > 0) {

@@ -12,8 +12,7 @@ class Ceilings {
  public:
   explicit Ceilings(const Problem& problem) : levels(problem.size()), problem_(problem) {}
 
-  /// `mean_length` is that of the rows' lists.
-  void advance(const double* column_total, const ColumnTerms& terms, double mean_length);
+  void advance(const double* column_total, const ColumnTerms& terms);
 
   std::vector<double> levels;
   double highest = 0;

@@ -83,7 +83,7 @@ void DenseRows::run(const RowInput& input, RowOutput& output) {
       output.rival[i] = top.first;
       consider(top, input.own_offer[i], i);
       output.choice[i] = top.place;
-      top.second = runner_up(top, input.sole_option_lead);
+      top.second = runner_up(top.first, top.second, input.sole_option_lead);
       kernels.update_responsibilities(row, similarity, top, input.damping, support.values.data());
     });
   });

@@ -78,7 +78,6 @@ Run propagate(const Problem& problem, const Options& options,
     DenseRows rows(problem, options.convergence == Convergence::criterion);
     return drive(problem, options, rows, &rows);
   }
-  if (!neighbors) neighbors = std::make_shared<Neighbors>(problem);
   const Index blocks = (problem.size() - 1) / rows_per_block(problem.size()) + 1;
   return propagate(problem, options, *pruned_rows(problem, std::move(neighbors), 0, blocks));
 }

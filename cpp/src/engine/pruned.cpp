@@ -1,7 +1,6 @@
-// The pruned engine: it derives the columns' terms, and takes blocks of rows through a layout.
+#include "engine/pruned.hpp"
 
-#include "engine/list_layout.hpp"
-#include "engine/tile_layout.hpp"
+#include "kernels/rules.hpp"
 
 namespace affinityprop {
 namespace {
@@ -9,141 +8,92 @@ namespace {
 /// Shortfalls are stored divided by the decay, which restarts before they could overflow.
 constexpr double kSmallestDecay = 1e-30;
 
-template <class Layout>
-class PrunedRows final : public RowPass {
- public:
-  PrunedRows(const Problem& problem, std::shared_ptr<Neighbors> neighbors, Index first_block,
-             Index last_block)
-      : problem_(problem),
-        neighbors_(std::move(neighbors)),
-        availability_(problem.size()),
-        surplus_(problem.size()),
-        terms_{availability_.data(), surplus_.data(), 0, 0, 0, 1, 0, 0},
-        layout_(problem_, *neighbors_, terms_),
-        first_block_(first_block),
-        workspaces_(problem.runtime().threads()),
-        memory_(problem.runtime(), "its messages", kListAdvice) {
-    const std::int64_t size = rows_per_block(problem.size()), n = problem.size();
-    require(0 <= first_block && first_block < last_block && (last_block - 1) * size < n,
-            "the range of blocks is empty or out of range");
-    // Beside the groups there are the empty lists, and some two dozen vectors over all points.
-    memory_.add((last_block - first_block) * size / kGroupRows * sizeof(Rows) +
-                n * (280.0 + 8 * workspaces_.size()));
-    for (Index b = first_block; b < last_block; ++b) {
-      blocks_.push_back({static_cast<Index>(b * size),
-                         static_cast<Index>(std::min(n, (b + 1) * size)),
-                         {},
-                         PageSet(problem.size())});
-    }
-  }
-
-  void run(const RowInput& input, RowOutput& output) override {
-    const double rescale = advance_terms(input);
-    double mean_length = 0;
-    for (const Block& block : blocks_) mean_length += block.mean_length / blocks_.size();
-    layout_.advance(input, mean_length);
-    problem_.runtime().parallel_for(blocks_.size(), [&](std::size_t b, int thread) {
-      Block& block = blocks_[b];
-      Workspace& space = workspaces_[thread];
-      space.input = &input;
-      space.output = &output;
-      space.pages = &block.pages;
-      space.support.resize(padded(problem_.size()));
-      space.offers.resize(Layout::kGroupsAtOnce);
-      if (block.groups.empty()) start(block, space);
-      if (rescale != 1) {
-        for (Rows& rows : block.groups) rows.rescale_shortfalls(rescale);
-      }
-      const std::size_t count = block.groups.size();
-      for (std::size_t first = 0; first < count; first += Layout::kGroupsAtOnce) {
-        Rows* const groups = block.groups.data();
-        layout_.iterate(groups + first, groups + std::min(count, first + Layout::kGroupsAtOnce),
-                        space);
-      }
-      block.pages.harvest(space.support, output.support[first_block_ + b]);
-      measure(block, output.support[first_block_ + b]);
-    });
-  }
-
- private:
-  using Rows = typename Layout::Rows;
-
-  struct alignas(64) Block {
-    Index first, last;
-    std::vector<Rows> groups;
-    PageSet pages;
-    std::size_t bytes = 0;
-    double mean_length = 0;
-  };
-
-  /// Returns what every shortfall must first be multiplied by: 1 unless the decay restarts.
-  double advance_terms(const RowInput& input) {
-    const double damping = input.last_damping;
-    terms_.damping = input.damping;
-    terms_.last_gain = std::exchange(terms_.gain, damp(terms_.gain, 1.0, input.damping));
-    terms_.decay *= damping;
-    const double rescale = terms_.decay < kSmallestDecay ? std::exchange(terms_.decay, 1) : 1;
-    terms_.sinking_rate = (1 - damping) / terms_.decay;
-
-    constexpr std::size_t kGrain = 2048;
-    const Indices candidates = problem_.candidates();
-    std::vector<double> largest((candidates.size() - 1) / kGrain + 1);
-    problem_.runtime().parallel_ranges(
-        candidates.size(), kGrain, [&](std::size_t first, std::size_t last) {
-          double highest = -kInfinity;
-          for (Index k : candidates.slice(first, last - first)) {
-            const double total = input.column_total[k];
-            availability_[k] = damp(availability_[k], availability_target(total, 0.0), damping);
-            surplus_[k] = positive_part(total);
-            highest = larger(highest, availability_[k]);
-          }
-          largest[first / kGrain] = highest;
-        });
-    terms_.largest_availability = *std::max_element(largest.begin(), largest.end());
-    return rescale;
-  }
-
-  void start(Block& block, Workspace& space) {
-    block.groups.reserve((block.last - block.first) / kGroupRows + 1);
-    for (Index row = block.first; row < block.last; row += kGroupRows) {
-      block.groups.emplace_back(row, std::min(kGroupRows, block.last - row));
-    }
-    layout_.start(block.groups.data(), block.groups.data() + block.groups.size(), space);
-  }
-
-  void measure(Block& block, const BlockSupport& support) {
-    std::size_t bytes = support.values.capacity() * sizeof(double), slots = 0;
-    for (const Rows& rows : block.groups) {
-      bytes += rows.bytes();
-      slots += rows.length();
-    }
-    block.mean_length = static_cast<double>(slots) / block.groups.size();
-    if (bytes > block.bytes)
-      memory_.add(static_cast<double>(bytes - std::exchange(block.bytes, bytes)));
-  }
-
-  Problem problem_;
-  std::shared_ptr<Neighbors> neighbors_;
-  std::vector<double> availability_, surplus_;
-  ColumnTerms terms_;
-  Layout layout_;
-  Index first_block_;
-  std::vector<Block> blocks_;
-  std::vector<Workspace> workspaces_;
-  Reservation memory_;
-};
+constexpr double kNoSurplus[kWindow] = {};
 
 }  // namespace
 
+PrunedRows::PrunedRows(const Problem& problem, Index first_block, Index last_block,
+                       double bytes_per_row)
+    : problem_(problem),
+      first_block_(first_block),
+      memory_(problem.runtime(), "its messages", kListAdvice),
+      availability_(problem.size()),
+      surplus_(problem.size()),
+      past_surplus_(problem.size(), kNoSurplus) {
+  const std::int64_t size = rows_per_block(problem.size()), n = problem.size();
+  require(0 <= first_block && first_block < last_block && (last_block - 1) * size < n,
+          "the range of blocks is empty or out of range");
+  // Beside the rows there are some three dozen vectors over all points.
+  memory_.add((last_block - first_block) * size * bytes_per_row +
+              n * (280.0 + 8 * kWindow + 16 * problem.runtime().threads()));
+  block_bytes_.resize(last_block - first_block);
+  terms_.availability = availability_.data();
+  terms_.surplus = surplus_.data();
+  terms_.decay = 1;
+  surplus_store_.reset(new double[n * kWindow]);
+  window_.surplus = past_surplus_.data();
+  window_.no_surplus = kNoSurplus;
+}
+
+void PrunedRows::run(const RowInput& input, RowOutput& output) {
+  const double rescale = advance_terms(input);
+  advance(input);
+  const Index size = rows_per_block(problem_.size());
+  problem_.runtime().parallel_for(block_bytes_.size(), [&](std::size_t b, int thread) {
+    const Index block = first_block_ + static_cast<Index>(b), first = block * size;
+    const Index last = first + std::min(size, problem_.size() - first);
+    BlockSupport& support = output.support[block];
+    std::size_t bytes = iterate({input, output, b, first, last, support, thread, rescale});
+    bytes += support.values.capacity() * sizeof(double);
+    if (bytes <= block_bytes_[b]) return;
+    memory_.add(static_cast<double>(bytes - std::exchange(block_bytes_[b], bytes)));
+  });
+}
+
+double PrunedRows::advance_terms(const RowInput& input) {
+  const double damping = input.last_damping;
+  terms_.damping = input.damping;
+  terms_.last_gain = std::exchange(terms_.gain, damp(terms_.gain, 1.0, input.damping));
+  terms_.decay *= damping;
+  const double rescale = terms_.decay < kSmallestDecay ? std::exchange(terms_.decay, 1) : 1;
+  terms_.sinking_rate = (1 - damping) / terms_.decay;
+
+  // Before the first iteration there is no column pass to put on record.
+  const int step = window_.steps % kWindow;
+  if (terms_.last_gain > 0) window_.steps = step + 1;
+  for (double& rate : window_.sinking_rate) rate *= rescale;
+  window_.gain[step] = terms_.last_gain;
+  window_.sinking_rate[step] = terms_.sinking_rate;
+
+  constexpr std::size_t kGrain = 2048;
+  const Indices candidates = problem_.candidates();
+  std::vector<double> largest((candidates.size() - 1) / kGrain + 1);
+  problem_.runtime().parallel_ranges(
+      candidates.size(), kGrain, [&, damping, step](std::size_t first, std::size_t last) {
+        double highest = -kInfinity;
+        for (Index k : candidates.slice(first, last - first)) {
+          const double total = input.column_total[k];
+          availability_[k] = damp(availability_[k], availability_target(total, 0.0), damping);
+          surplus_[k] = positive_part(total);
+          highest = larger(highest, availability_[k]);
+          if (step == 0) past_surplus_[k] = kNoSurplus;
+          if (total <= 0) continue;
+          double* const past = &surplus_store_[std::size_t(k) * kWindow];
+          if (std::exchange(past_surplus_[k], past) != past) std::fill_n(past, kWindow, 0.0);
+          past[step] = total;
+        }
+        largest[first / kGrain] = highest;
+      });
+  terms_.largest_availability = *std::max_element(largest.begin(), largest.end());
+  return rescale;
+}
+
 std::unique_ptr<RowPass> pruned_rows(const Problem& problem, std::shared_ptr<Neighbors> neighbors,
                                      Index first_block, Index last_block) {
-  require(neighbors && neighbors->serves(problem), "neighbors were made for another problem");
-  if (TileLayout::suits(problem)) {
-    return std::make_unique<PrunedRows<TileLayout>>(problem, std::move(neighbors), first_block,
-                                                    last_block);
-  }
-  return std::make_unique<PrunedRows<ListLayout>>(problem, std::move(neighbors), first_block,
-                                                  last_block);
+  require(!neighbors || neighbors->serves(problem), "neighbors were made for another problem");
+  if (auto tiles = tile_rows(problem, first_block, last_block)) return tiles;
+  if (!neighbors) neighbors = std::make_shared<Neighbors>(problem);
+  return list_rows(problem, std::move(neighbors), first_block, last_block);
 }
 
 }  // namespace affinityprop

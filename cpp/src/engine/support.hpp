@@ -14,6 +14,8 @@ class PageSet {
     words_[page / 64] |= std::uint64_t{1} << page % 64;
   }
 
+  void clear() { std::fill(words_.begin(), words_.end(), 0); }
+
   /// Moves these pages of a thread's running sums into `support`, and leaves zeros behind.
   void harvest(std::vector<double>& sums, BlockSupport& support) const;
 

@@ -8,13 +8,17 @@
 // g, M and B are the damped 1, best offer and min(0, c(k)). D is the product of all dampings, so
 // that a shortfall needs no update while r(i,k) <= 0. Only a row's past winners have a bonus.
 //
-// Rows come in groups, one to a vector lane. A slot holds one entry for each of them.
+// A shortfall is never positive, so an entry can only be among its row's top two offers if
+// B(k) + s(i,k) is. The few entries that are, and the past winners, are *tracked*: their shortfalls
+// are updated in every iteration. The others catch up at the end of a *window* of iterations.
+//
+// Rows come in groups, one to a vector lane.
 
 #include <cstdint>
 
 namespace affinityprop {
 
-constexpr int kGroupRows = 8;
+constexpr int kGroupRows = 8, kWindow = 16;
 
 struct alignas(64) Lanes {
   double lane[kGroupRows];
@@ -22,30 +26,6 @@ struct alignas(64) Lanes {
 
 struct LaneIndices {
   std::int32_t lane[kGroupRows];
-};
-
-/// Where a row's best offer comes from: a slot of its list from 0 up, or one of these. Tracked slot
-/// j is `kFirstTracked - j`.
-constexpr std::int32_t kSelf = -1, kUnlisted = -2, kFirstTracked = -3;
-
-/// The shortfall of a listed entry that takes no part: it is tracked, or on the diagonal.
-constexpr double kAbsent = -__builtin_inf();
-
-/// Entries that are visited in every iteration. An empty lane has a similarity of -inf.
-struct TrackedSlot {
-  Lanes similarity, shortfall, bonus;
-  LaneIndices column;
-  /// The entry's slot in the list, or kUnlisted.
-  LaneIndices place;
-};
-
-/// An iteration's findings about a group.
-struct GroupOffers {
-  Lanes first, second, place;
-  /// (1 - damping) * (first - second), which the winner's bonus gains.
-  Lanes lead;
-  /// The leading entry, where the place is kUnlisted.
-  Lanes unlisted_column, unlisted_similarity;
 };
 
 /// The terms that all rows share.
@@ -60,58 +40,64 @@ struct ColumnTerms {
   double damping;
 };
 
-struct GroupView {
-  const Lanes* mean_best;
-  TrackedSlot* tracked;
-  std::int32_t tracked_count;
-  Lanes* shortfalls;
-  /// Slots in the list, and how many of the first may have a positive responsibility.
-  std::int32_t length, active;
+/// The terms of the column passes that the untracked shortfalls have missed.
+struct Window {
+  std::int32_t steps;
+  double gain[kWindow], sinking_rate[kWindow];
+  /// For each column, its surplus at each step; `no_surplus` if that was always 0.
+  const double* const* surplus;
+  const double* no_surplus;
 };
 
-/// Each row has its own columns, in falling order of similarity and padded with -inf.
+/// M, now and at each step of the window. It is infinite in a lane without a row.
+struct MeanBest {
+  Lanes now, past[kWindow];
+};
+
+/// Stands for the column where a row's best offer is its own.
+constexpr std::int32_t kSelf = -1;
+
+/// An iteration's findings about a group.
+struct GroupOffers {
+  Lanes first, second, column;
+  /// (1 - damping) * (first - second), which the winner's bonus gains.
+  Lanes lead;
+};
+
+/// A tracked entry for each row of a group. An empty lane has a similarity of -inf.
+struct TrackedSlot {
+  Lanes similarity, shortfall, bonus;
+  LaneIndices column;
+};
+
+/// A row's most similar columns, in falling order.
 struct ListView {
-  GroupView group;
-  const Lanes* similarities;
-  const LaneIndices* columns;
-};
-
-constexpr int kMostTileDimensions = 3;
-
-/// The rows share their columns, and similarities are computed from coordinates.
-struct TileView {
-  GroupView group;
   const std::int32_t* columns;
-  /// Each column's similarity to the row in the tile's middle; falling.
-  const double* closeness;
-  /// Of all points, row-major.
-  const double* coordinates;
-  std::int32_t dimensions, first_row;
-  /// The rows' coordinates axis by axis, then minus their weights times the metric's slope.
-  const Lanes* rows;
+  const double* similarities;
+  std::int32_t length;
 };
 
 struct GroupKernels {
-  /// Updates the shortfalls of the tracked and the active slots, and merges their offers in.
-  void (*list_offers)(const ListView& list, const ColumnTerms& terms, GroupOffers& offers);
-  /// Merges in the offers of the other slots.
-  void (*list_tail_offers)(const ListView& list, const ColumnTerms& terms, GroupOffers& offers);
-  /// Updates the bonuses and adds the positive responsibilities into `support`. Returns the number
-  /// of active slots. `scratch` has room for every slot, listed and tracked.
-  std::int32_t (*list_support)(const ListView& list, const ColumnTerms& terms,
-                               const GroupOffers& offers, Lanes* scratch, double* support);
+  /// Starts each row from its own offer, and puts M on record.
+  void (*open)(const double* own_offers, int size, const Window& window, MeanBest& mean_best,
+               GroupOffers& offers);
+  /// Updates M, and writes the rows' leads and their best offers from other points.
+  void (*choose)(GroupOffers& offers, int size, double damping, double sole_option_lead,
+                 Lanes& mean_best, double* rivals);
 
-  void (*tile_offers)(const TileView& tile, const ColumnTerms& terms, GroupOffers& offers);
-  /// Skips the columns with `B(k) + scale * closeness <= floor`.
-  void (*tile_tail_offers)(const TileView& tile, const ColumnTerms& terms, double scale,
-                           double floor, GroupOffers& offers);
-  /// Merges in an unlisted column's offers, unless the middle row's similarity to it is above
-  /// `threshold`, which shows that it is listed after all.
-  void (*tile_unlisted_offers)(const TileView& tile, const ColumnTerms& terms,
-                               const std::int32_t* columns, std::int32_t count, int middle,
-                               double threshold, GroupOffers& offers);
-  void (*tile_support)(const TileView& tile, const ColumnTerms& terms, const GroupOffers& offers,
-                       Lanes* scratch, double* support);
+  /// Updates the tracked shortfalls, and merges their offers in.
+  void (*tracked_offers)(TrackedSlot* tracked, std::int32_t count, const Lanes& mean_best,
+                         const ColumnTerms& terms, GroupOffers& offers);
+  /// Updates the bonuses, and writes what each adds to its column's support.
+  void (*tracked_support)(TrackedSlot* tracked, std::int32_t count, const Lanes& mean_best,
+                          const ColumnTerms& terms, const GroupOffers& offers, Lanes* added);
+  /// Writes the places in the list with `offsets[column] + similarity > floor`, and returns their
+  /// number. No offset is above `highest`.
+  std::int32_t (*find_listed)(ListView list, const double* offsets, double highest, double floor,
+                              std::int32_t* found);
+  /// Takes a row's shortfalls through the window. They are padded to whole groups of entries.
+  void (*catch_up)(ListView list, const MeanBest& mean_best, int lane, const Window& window,
+                   double* shortfalls);
 };
 
 }  // namespace affinityprop

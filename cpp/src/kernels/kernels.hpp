@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "kernels/group_data.hpp"
+#include "kernels/tile_data.hpp"
 
 namespace affinityprop {
 
@@ -98,6 +98,8 @@ struct Kernels {
                              const float* near, float far, double* nearer, std::int32_t* found);
 
   GroupKernels groups;
+  /// By the number of dimensions, from the least up.
+  TileKernels tiles[kMostTileDimensions - kLeastTileDimensions + 1];
 };
 
 /// Arrays of found positions need this much room past their last entry.

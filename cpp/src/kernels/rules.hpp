@@ -48,6 +48,18 @@ inline V updated_shortfall(V shortfall, V responsibility, V surplus, double sink
   return shortfall - sinking_rate * positive_part(responsibility - surplus);
 }
 
+/// A shortfall after a window's steps, for an entry that has never won its row.
+template <class V, class MeanBestAt, class SurplusAt>
+inline V replay(V shortfall, V similarity, const Window& window, MeanBestAt&& mean_best,
+                SurplusAt&& surplus) {
+  for (int step = 0; step < window.steps; ++step) {
+    const V responsibility = plain_responsibility(similarity, window.gain[step], mean_best(step));
+    shortfall =
+        updated_shortfall(shortfall, responsibility, surplus(step), window.sinking_rate[step]);
+  }
+  return shortfall;
+}
+
 /// a(i,k) + s(i,k), from B(k) and the stored shortfall.
 template <class V>
 inline V offer(V column_availability, V shortfall, double decay, V similarity) {
@@ -62,11 +74,15 @@ inline void consider(TopTwo& top, double offer, std::int32_t place) {
 }
 
 /// Offers this low can only stand for forbidden links, and their differences could overflow.
-inline bool is_no_option(double offer) { return offer < -1e270; }
+template <class V>
+inline auto is_no_option(V offer) {
+  return offer < -1e270;
+}
 
 /// The second offer, which is made up where a row has a single option.
-inline double runner_up(const TopTwo& top, double sole_option_lead) {
-  return is_no_option(top.second) ? top.first - sole_option_lead : top.second;
+template <class V>
+inline V runner_up(V first, V second, double sole_option_lead) {
+  return is_no_option(second) ? first - sole_option_lead : second;
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "kernels/distances.hpp"
 #include "kernels/groups.hpp"
 #include "kernels/matrix_rows.hpp"
+#include "kernels/tiles.hpp"
 
 namespace affinityprop {
 namespace {
@@ -19,14 +20,15 @@ constexpr TypedKernels<T> typed = {update_availabilities<T>,
 }  // namespace
 
 extern const Kernels AFFINITYPROP_TABLE;
-const Kernels AFFINITYPROP_TABLE = {AFFINITYPROP_NAME,
-                                    typed<float>,
-                                    typed<double>,
-                                    screen,
-                                    find_within,
-                                    keep_smallest,
-                                    tally_tile,
-                                    {list_offers, list_tail_offers, list_support, tile_offers,
-                                     tile_tail_offers, tile_unlisted_offers, tile_support}};
+const Kernels AFFINITYPROP_TABLE = {
+    AFFINITYPROP_NAME,
+    typed<float>,
+    typed<double>,
+    screen,
+    find_within,
+    keep_smallest,
+    tally_tile,
+    {open, choose, tracked_offers, tracked_support, find_listed, catch_up},
+    {Tiles<2>::table, Tiles<3>::table}};
 
 }  // namespace affinityprop

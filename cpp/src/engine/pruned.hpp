@@ -1,0 +1,84 @@
+#pragma once
+
+// What the two layouts of the pruned engine share. kernels/group_data.hpp explains the terms.
+
+#include "affinityprop/row_pass.hpp"
+#include "common.hpp"
+#include "kernels/kernels.hpp"
+
+namespace affinityprop {
+
+/// Derives the columns' terms, and takes blocks of rows through a layout.
+class PrunedRows : public RowPass {
+ public:
+  void run(const RowInput& input, RowOutput& output) final;
+
+ protected:
+  struct Task {
+    const RowInput& input;
+    RowOutput& output;
+    /// The block's place among this pass's, its rows, and where its support goes.
+    std::size_t block;
+    Index first_row, last_row;
+    BlockSupport& support;
+    int thread;
+    /// What every shortfall must first be multiplied by: 1 unless the decay restarts.
+    double rescale;
+  };
+
+  /// `bytes_per_row` is what the layout takes before any list grows.
+  PrunedRows(const Problem& problem, Index first_block, Index last_block, double bytes_per_row);
+
+  /// Comes before an iteration's blocks.
+  virtual void advance(const RowInput& input) = 0;
+  /// Returns the bytes of the block's lists.
+  virtual std::size_t iterate(const Task& task) = 0;
+
+  Problem problem_;
+  ColumnTerms terms_ = {};
+  Window window_ = {};
+
+ private:
+  double advance_terms(const RowInput& input);
+
+  Index first_block_;
+  Reservation memory_;
+  std::vector<double> availability_, surplus_;
+  std::vector<const double*> past_surplus_;
+  /// kWindow values for each point, touched only where it has a surplus.
+  std::unique_ptr<double[]> surplus_store_;
+  std::vector<std::size_t> block_bytes_;
+};
+
+std::unique_ptr<RowPass> list_rows(const Problem& problem, std::shared_ptr<Neighbors> neighbors,
+                                   Index first_block, Index last_block);
+
+/// Null unless the points have few dimensions, and are numbered for locality.
+std::unique_ptr<RowPass> tile_rows(const Problem& problem, Index first_block, Index last_block);
+
+inline Lanes same_lanes(double value) {
+  Lanes lanes;
+  std::fill_n(lanes.lane, kGroupRows, value);
+  return lanes;
+}
+
+/// The M that a group of `size` rows starts with. Nothing beats a lane without a row.
+inline Lanes first_mean_best(Index size) {
+  Lanes lanes = same_lanes(kInfinity);
+  std::fill_n(lanes.lane, size, 0.0);
+  return lanes;
+}
+
+inline void rescale_shortfalls(Lanes& shortfalls, double factor) {
+  for (double& value : shortfalls.lane) value = value == -kInfinity ? value : value * factor;
+}
+
+/// Asks for memory that is about to be read, as the processor cannot foresee short runs.
+template <class T>
+void prefetch(const T* first, std::size_t count) {
+  for (std::size_t at = 0; at < count * sizeof(T); at += 64) {
+    __builtin_prefetch(reinterpret_cast<const char*>(first) + at);
+  }
+}
+
+}  // namespace affinityprop

@@ -1,0 +1,351 @@
+// The pruned engine for points in few dimensions. kernels/tile_data.hpp explains the storage.
+//
+// A tile needs no list. Its offers come from the few columns that it tracks, and a walk of the page
+// tree shows whether any other challenges them. Its support goes to the pages within reach.
+
+#include "engine/page_tree.hpp"
+#include "engine/pruned.hpp"
+#include "engine/support.hpp"
+
+namespace affinityprop {
+namespace {
+
+/// A reach is set this much wider than needed, so that it lasts a while.
+constexpr double kReachMargin = 1.03;
+/// Widens a radius past the rounding of the terms that it comes from.
+constexpr double kSlack = 1 + 1e-9;
+
+struct Tile {
+  TileView view() {
+    return {&rows, tracked.data(), positions.data(), static_cast<Index>(tracked.size())};
+  }
+
+  std::size_t bytes() const {
+    return tracked.capacity() * sizeof(TrackedColumn) + shortfalls.capacity() * sizeof(Lanes) +
+           (positions.capacity() + active.capacity() + stored.capacity()) * sizeof(Index);
+  }
+
+  /// Tracks a column from the shortfalls that it had when the window began.
+  void track(Index position, Index point) {
+    const std::size_t j = tracked.size();
+    if (j == tracked.capacity()) tracked.reserve(j + 4 + j / 4);
+    if (j == positions.size()) positions.resize(j + kTrackedPadding, -1);
+    positions[j] = position;
+    Lanes& shortfall = tracked.emplace_back().shortfall;
+    const auto page = std::find(stored.begin(), stored.end(), position / kGroupRows);
+    if (page != stored.end()) {
+      shortfall = shortfalls[(page - stored.begin()) * kGroupRows + position % kGroupRows];
+    }
+    const Index lane = point - rows.first_row;
+    if (lane >= 0 && lane < size) shortfall.lane[lane] = -kInfinity;
+  }
+
+  Index size;
+  std::vector<TrackedColumn> tracked;
+  std::vector<Index> positions;
+  /// The pages within reach, which has only widened since the window began.
+  std::vector<Index> active;
+  /// The pages that were active in an earlier window, and their columns' shortfalls.
+  std::vector<Index> stored;
+  std::vector<Lanes> shortfalls;
+  TileRows rows;
+};
+
+/// Tiles that walk the tree together.
+struct Party {
+  Probes probes;
+  int size;
+  Tile tiles[kGroupRows];
+};
+
+struct alignas(64) Workspace {
+  Workspace(Index pages, Index n)
+      : found(pages + 1),
+        positions(pages * kGroupRows + kFoundPadding),
+        stored_at(pages, -1),
+        by_position(pages * kGroupRows),
+        by_point(padded(n)),
+        position_pages(pages * kGroupRows),
+        point_pages(n) {}
+
+  GroupOffers offers[kGroupRows] = {};
+  std::vector<FoundPage> found;
+  std::vector<Index> positions, stored_at;
+  std::vector<Lanes*> shortfalls;
+  /// The block's support, and the pages that have any.
+  std::vector<double> by_position, by_point;
+  PageSet position_pages, point_pages;
+  BlockSupport harvested;
+};
+
+class TiledRows final : public PrunedRows {
+ public:
+  TiledRows(const Problem& problem, Index first_block, Index last_block)
+      : PrunedRows(problem, first_block, last_block, sizeof(Party) / kGroupRows / kGroupRows),
+        tree_(problem_),
+        kernels_(kernels().tiles[tree_.dimensions() - kLeastTileDimensions]),
+        blocks_(last_block - first_block),
+        workspaces_(problem.runtime().threads(), {tree_.page_count(), problem.size()}) {}
+
+ private:
+  void advance(const RowInput&) override { tree_.advance(terms_); }
+
+  std::size_t iterate(const Task& task) override {
+    std::vector<Party>& parties = blocks_[task.block];
+    if (parties.empty()) start(parties, task.first_row, task.last_row);
+    Workspace& space = workspaces_[task.thread];
+    std::size_t bytes = 0;
+    for (Party& party : parties) {
+      if (task.rescale != 1) rescale(party, task.rescale);
+      find_offers(party, task.input, space);
+      for (int lane = 0; lane < party.size; ++lane) {
+        choose(party.tiles[lane], space.offers[lane], task);
+      }
+      extend_reach(party, space);
+      for (int lane = 0; lane < party.size; ++lane) {
+        if (&party != &parties.back()) prefetch_tile((&party)[1].tiles[lane]);
+        add_support(party.tiles[lane], space.offers[lane], space);
+        bytes += party.tiles[lane].bytes();
+      }
+    }
+    harvest(space, task.support);
+    return bytes;
+  }
+
+  static void prefetch_tile(const Tile& tile) {
+    prefetch(tile.tracked.data(), tile.tracked.size());
+    prefetch(tile.positions.data(), tile.tracked.size());
+    prefetch(tile.active.data(), tile.active.size());
+  }
+
+  void start(std::vector<Party>& parties, Index first_row, Index last_row) const {
+    parties.resize((last_row - first_row - 1) / (kGroupRows * kGroupRows) + 1);
+    for (Party& party : parties) {
+      for (; party.size < kGroupRows && first_row < last_row; first_row += kGroupRows) {
+        place(party, party.size++, first_row, std::min(kGroupRows, last_row - first_row));
+      }
+    }
+  }
+
+  void place(Party& party, int slot, Index first_row, Index size) const {
+    Tile& tile = party.tiles[slot];
+    TileRows& rows = tile.rows;
+    tile.size = size;
+    rows.first_row = first_row;
+    rows.mean_best.now = first_mean_best(size);
+    rows.reach = same_lanes(kInfinity);
+    const double slope = problem_.similarity().coordinates().slope;
+    for (int lane = 0; lane < kGroupRows; ++lane) {
+      const Index i = first_row + std::min(lane, size - 1);
+      rows.factor.lane[lane] = -slope * problem_.weights()[i];
+      for (int axis = 0; axis < tree_.dimensions(); ++axis) {
+        rows.coordinates[axis].lane[lane] = tree_.coordinate(i, axis);
+      }
+    }
+    for (int axis = 0; axis < tree_.dimensions(); ++axis) {
+      party.probes.low[axis].lane[slot] = least(rows.coordinates[axis]);
+      party.probes.high[axis].lane[slot] = greatest(rows.coordinates[axis]);
+    }
+    party.probes.factor.lane[slot] = greatest(rows.factor);
+
+    // Any columns would do for a start, and near ones keep the first walk short.
+    const std::vector<Index>& candidates = problem_.candidates();
+    const Index near = *std::lower_bound(candidates.begin(), candidates.end() - 1, first_row);
+    const Index first = tree_.position_of(near) / kGroupRows * kGroupRows;
+    for (Index k = first; k < first + kGroupRows && tree_.point_at(k) >= 0; ++k) {
+      tile.track(k, tree_.point_at(k));
+    }
+  }
+
+  static double least(const Lanes& lanes) {
+    return *std::min_element(lanes.lane, lanes.lane + kGroupRows);
+  }
+  static double greatest(const Lanes& lanes) {
+    return *std::max_element(lanes.lane, lanes.lane + kGroupRows);
+  }
+
+  /// Beyond this squared distance, no row's similarity reaches its `levels + shift`.
+  static double radius(const TileRows& rows, const Lanes& levels, double shift) {
+    double widest = 0;
+    for (int lane = 0; lane < kGroupRows; ++lane) {
+      const double level = levels.lane[lane] + shift - 0x1p-48 * std::abs(shift);
+      widest = std::max(widest, level / rows.factor.lane[lane]);
+    }
+    return kSlack * widest;
+  }
+
+  static void rescale(Party& party, double factor) {
+    for (Tile& tile : party.tiles) {
+      for (Lanes& lanes : tile.shortfalls) rescale_shortfalls(lanes, factor);
+      for (TrackedColumn& column : tile.tracked) rescale_shortfalls(column.shortfall, factor);
+    }
+  }
+
+  void find_offers(Party& party, const RowInput& input, Workspace& space) const {
+    Probes& probes = party.probes;
+    probes.radius = same_lanes(-1);
+    for (int lane = 0; lane < party.size; ++lane) {
+      Tile& tile = party.tiles[lane];
+      GroupOffers& offers = space.offers[lane];
+      kernels().groups.open(input.own_offer + tile.rows.first_row, tile.size, window_,
+                            tile.rows.mean_best, offers);
+      kernels_.tracked_offers(tile.view(), tree_.view, terms_, offers);
+      // Finite, so that it keeps out the padding.
+      probes.floor.lane[lane] = std::max(least(offers.second), -kLargestDouble);
+      probes.radius.lane[lane] = radius(tile.rows, offers.second, -terms_.largest_availability);
+    }
+    const Index pages = kernels_.walk(tree_.view, probes, space.found.data());
+    for (int lane = 0; lane < party.size; ++lane) {
+      Tile& tile = party.tiles[lane];
+      GroupOffers& offers = space.offers[lane];
+      const Index count = kernels_.find_challengers(tile.view(), tree_.view,
+                                                    {&probes, lane, space.found.data(), pages},
+                                                    offers, space.positions.data());
+      for (Index position : Indices(space.positions.data(), count)) {
+        if (!kernels_.challenges(tile.rows, tree_.view, position, offers)) continue;
+        tile.track(position, tree_.point_at(position));
+        kernels_.admit(tile.view(), tree_.view, window_, terms_, offers);
+      }
+      if (window_.steps == kWindow) catch_up(tile, space);
+    }
+  }
+
+  /// Ends the window for the active pages.
+  void catch_up(Tile& tile, Workspace& space) const {
+    std::vector<Index>& stored_at = space.stored_at;
+    for (std::size_t j = 0; j < tile.stored.size(); ++j) stored_at[tile.stored[j]] = Index(j);
+    for (Index page : tile.active) {
+      if (stored_at[page] >= 0) continue;
+      stored_at[page] = static_cast<Index>(tile.stored.size());
+      tile.stored.push_back(page);
+    }
+    resize_exactly(tile.shortfalls, tile.stored.size() * kGroupRows);
+    space.shortfalls.clear();
+    for (Index page : tile.active) {
+      space.shortfalls.push_back(&tile.shortfalls[stored_at[page] * kGroupRows]);
+    }
+    for (Index page : tile.stored) stored_at[page] = -1;
+    kernels_.catch_up(tile.rows, tree_.view, window_, tile.active.data(),
+                      static_cast<Index>(tile.active.size()), space.shortfalls.data());
+    tile.rows.reach = same_lanes(kInfinity);
+    tile.active.clear();
+  }
+
+  void choose(Tile& tile, GroupOffers& offers, const Task& task) const {
+    const Index first_row = tile.rows.first_row;
+    kernels().groups.choose(offers, tile.size, task.input.damping, task.input.sole_option_lead,
+                            tile.rows.mean_best.now, &task.output.rival[first_row]);
+    for (int lane = 0; lane < tile.size; ++lane) {
+      const auto position = static_cast<Index>(offers.column.lane[lane]);
+      task.output.choice[first_row + lane] =
+          position == kSelf ? first_row + lane : tree_.point_at(position);
+    }
+  }
+
+  /// Activates the pages in which a responsibility may now be positive.
+  void extend_reach(Party& party, Workspace& space) const {
+    Probes& probes = party.probes;
+    probes.radius = same_lanes(-1);
+    probes.floor = same_lanes(-kInfinity);
+    bool any = false;
+    for (int slot = 0; slot < party.size; ++slot) {
+      TileRows& rows = party.tiles[slot].rows;
+      bool falls_short = false;
+      for (int lane = 0; lane < kGroupRows; ++lane) {
+        falls_short |= terms_.gain * rows.reach.lane[lane] > rows.mean_best.now.lane[lane];
+      }
+      if (!falls_short) continue;
+      for (int lane = 0; lane < kGroupRows; ++lane) {
+        const double needed = rows.mean_best.now.lane[lane] / terms_.gain;
+        rows.reach.lane[lane] =
+            std::min(rows.reach.lane[lane], needed < 0 ? kReachMargin * needed : needed / 2);
+      }
+      probes.radius.lane[slot] = radius(rows, rows.reach, 0);
+      any = true;
+    }
+    if (!any) return;
+    const Index pages = kernels_.walk(tree_.view, probes, space.found.data());
+    for (int slot = 0; slot < party.size; ++slot) {
+      if (probes.radius.lane[slot] < 0) continue;
+      Tile& tile = party.tiles[slot];
+      Index* const reached = space.positions.data();
+      const Findings found = {&probes, slot, space.found.data(), pages};
+      tile.active.assign(reached,
+                         reached + kernels_.find_reached(tile.rows, tree_.view, found, reached));
+    }
+  }
+
+  void add_support(Tile& tile, const GroupOffers& offers, Workspace& space) const {
+    kernels_.add_support(tile.view(), tree_.view, terms_, offers, tile.active.data(),
+                         static_cast<Index>(tile.active.size()), space.by_position.data());
+    for (Index page : tile.active) space.position_pages.add(page * kGroupRows);
+    for (std::size_t j = 0; j < tile.tracked.size(); ++j) {
+      space.position_pages.add(tile.positions[j]);
+    }
+    if (window_.steps % kWindow == 0) untrack_idle(tile, offers);
+  }
+
+  /// The pages know all about a column that has never won a row.
+  void untrack_idle(Tile& tile, const GroupOffers& offers) const {
+    std::size_t kept = 0;
+    for (std::size_t j = 0; j < tile.tracked.size(); ++j) {
+      const Index position = std::exchange(tile.positions[j], -1);
+      if (greatest(tile.tracked[j].bonus) == 0 &&
+          !kernels_.challenges(tile.rows, tree_.view, position, offers)) {
+        continue;
+      }
+      tile.tracked[kept] = tile.tracked[j];
+      tile.positions[kept++] = position;
+    }
+    tile.tracked.resize(kept);
+  }
+
+  void harvest(Workspace& space, BlockSupport& support) const {
+    space.position_pages.harvest(space.by_position, space.harvested);
+    space.position_pages.clear();
+    const double* value = space.harvested.values.data();
+    for (Index page : space.harvested.pages) {
+      for (Index point : tree_.view.points[page].lane) {
+        if (point >= 0) {
+          space.by_point[point] = *value;
+          space.point_pages.add(point);
+        }
+        ++value;
+      }
+    }
+    space.point_pages.harvest(space.by_point, support);
+    space.point_pages.clear();
+  }
+
+  static constexpr double kLargestDouble = std::numeric_limits<double>::max();
+  static_assert(BlockSupport::kPage == kGroupRows);
+
+  PageTree tree_;
+  const TileKernels& kernels_;
+  std::vector<std::vector<Party>> blocks_;
+  std::vector<Workspace> workspaces_;
+};
+
+/// In a locality order, a point is nearly always closer to the next than to one far down the line.
+bool is_numbered_for_locality(const Similarity& similarity) {
+  const Index n = similarity.size(), step = n / 500 + 1;
+  Index local = 0, tried = 0;
+  for (Index i = 0; i < n; i += step, ++tried) {
+    const Index others[] = {(i + 1) % n, (i + 48) % n};
+    double values[2];
+    similarity.block({&i, 1}, {others, 2}, values);
+    local += values[0] >= values[1];
+  }
+  return local > 0.8 * tried;
+}
+
+}  // namespace
+
+std::unique_ptr<RowPass> tile_rows(const Problem& problem, Index first_block, Index last_block) {
+  const Similarity::Coordinates points = problem.similarity().coordinates();
+  const bool suits = points.values && points.dimensions <= kMostTileDimensions &&
+                     is_numbered_for_locality(problem.similarity());
+  return suits ? std::make_unique<TiledRows>(problem, first_block, last_block) : nullptr;
+}
+
+}  // namespace affinityprop
