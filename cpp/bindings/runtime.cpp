@@ -8,6 +8,10 @@ void bind_runtime(py::module_& module) {
       if (error) std::rethrow_exception(error);
     } catch (const MemoryLimitError& limit) {
       py::set_error(PyExc_MemoryError, limit.what());
+    } catch (const std::bad_alloc&) {
+      py::set_error(PyExc_MemoryError,
+                    "the system refused this run more memory. To need less, leave engine at its "
+                    "default, use a higher preference, or pass candidates.");
     }
   });
 

@@ -152,6 +152,23 @@ def test_passing_max_memory_is_an_error_with_the_estimate_and_the_way_out(option
         ap.cluster(blobs(1500), max_memory=2e5, **options)
 
 
+@on_linux
+def test_a_limit_on_the_address_space_is_an_error_with_the_way_out():
+    script = """
+import resource
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 10**8, used + 10**8))
+try:
+    ap.cluster(np.arange(9e3)[:, None], preference=-1, engine="dense", n_threads=1)
+except MemoryError as error:
+    print(error)
+print(ap.cluster(X, n_threads=1).converged)
+"""
+    error, converged = output_of(script).splitlines()
+    assert "leave engine" in error
+    assert converged == "True"
+
+
 def test_by_default_a_run_beyond_the_machine_is_refused_before_it_allocates():
     points = np.arange(1e6)[:, None]
     with pytest.raises(MemoryError, match=r"at least 2\.4e\+04 GB"):
