@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 from brute_force import blobs
 from numpy.testing import assert_array_equal
+from threadpoolctl import threadpool_limits
 
 import affinityprop as ap
 from affinityprop import _core, _resources
@@ -71,7 +72,8 @@ def test_ctrl_c_cuts_each_phase_short(name, call, ctrl_c, monkeypatch):
         returned.extend(map(methodcaller("__call__"), [ctrl_c, partial(phase, *arguments)]))
 
     monkeypatch.setattr(_core, name, interrupted)
-    with pytest.raises(KeyboardInterrupt):
+    # Only the calling thread looks, and another could take all the work of so small a job.
+    with threadpool_limits(1), pytest.raises(KeyboardInterrupt):
         call()
     assert returned == [None]
 
