@@ -8,16 +8,19 @@ namespace {
 
 /// A ceiling stands at this share of where its availability is, or is heading.
 constexpr double kHeadroom = 0.8;
+/// Setting up a watch costs about two looks, so calm ends once this share of the rows needs one.
+constexpr double kMostUnsure = 0.5;
+/// The opening transient lasts until g has come about this far.
+constexpr double kCalmGain = 0.9;
 
 struct Changes {
   std::vector<Index> raised;
-  std::size_t sinking = 0;
   double highest = -kInfinity;
 };
 
 }  // namespace
 
-void Ceilings::advance(const double* column_total, const ColumnTerms& terms) {
+void Ceilings::advance(const double* column_total, const ColumnTerms& terms, double unsure) {
   constexpr std::size_t kGrain = 2048;
   const std::vector<Index>& candidates = problem_.candidates();
   Runtime& runtime = problem_.runtime();
@@ -30,7 +33,6 @@ void Ceilings::advance(const double* column_total, const ColumnTerms& terms) {
           kHeadroom * larger(availability, availability_target(column_total[k], 0.0));
       const bool breached = availability > levels[k];
       if (breached) changes.raised.push_back(k);
-      changes.sinking += wanted < 1.03 * levels[k];
       levels[k] = breached ? wanted : smaller(levels[k], wanted);
       changes.highest = larger(changes.highest, levels[k]);
     }
@@ -39,22 +41,19 @@ void Ceilings::advance(const double* column_total, const ColumnTerms& terms) {
   Changes all;
   for (const Changes& part : parts) {
     all.raised.insert(all.raised.end(), part.raised.begin(), part.raised.end());
-    all.sinking += part.sinking;
     all.highest = larger(all.highest, part.highest);
   }
   highest = all.highest;
 
-  const Similarity::Traits traits = problem_.similarity().traits();
-  const auto count = static_cast<double>(all.raised.size());
-  // In nanoseconds a row.
-  const double cost_of_telling =
-      traits.indexed ? 30 : count * (traits.stored ? 4 : traits.pair_cost);
+  if (hold && unsure > kMostUnsure) wait_ = last_wait_ = std::min(last_wait_ + 6, 60);
   const bool was_calm = std::exchange(
-      calm, !traits.sparse && terms.last_gain > 0.5 && 8 * all.sinking < candidates.size() &&
-                64 * all.raised.size() < candidates.size() && cost_of_telling < 150);
+      calm, !problem_.similarity().traits().sparse && terms.last_gain > kCalmGain && wait_ == 0);
+  wait_ = std::max(wait_ - 1, 0);
   hold = calm && was_calm;
   raised.reset();
-  if (hold && count > 0) {
+  if (hold && !all.raised.empty()) {
+    highest_raised = -kInfinity;
+    for (Index k : all.raised) highest_raised = larger(highest_raised, levels[k]);
     raised = problem_.similarity().search(all.raised, runtime);
     raised->set_offsets(levels.data());
   }

@@ -12,10 +12,11 @@ class Ceilings {
  public:
   explicit Ceilings(const Problem& problem) : levels(problem.size()), problem_(problem) {}
 
-  void advance(const double* column_total, const ColumnTerms& terms);
+  /// `unsure` is the share of the rows that had to look in the last iteration.
+  void advance(const double* column_total, const ColumnTerms& terms, double unsure);
 
   std::vector<double> levels;
-  double highest = 0;
+  double highest = 0, highest_raised = 0;
   bool calm = false;
   /// Whether the last iteration was calm too, so that what the rows knew then still holds.
   bool hold = false;
@@ -24,6 +25,8 @@ class Ceilings {
 
  private:
   const Problem& problem_;
+  /// The iterations until calm is tried again, and how many that was the last time.
+  int wait_ = 0, last_wait_ = 0;
 };
 
 }  // namespace affinityprop

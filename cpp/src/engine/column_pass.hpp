@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "affinityprop/row_pass.hpp"
 #include "engine/decision.hpp"
 
@@ -23,12 +25,15 @@ struct Guidance {
   bool counts_flips;
   /// Whether to lower the preferences of the points that oscillate.
   bool nudges;
+  /// Whether to move the preferences of drifting points the way that they have decided.
+  bool reinforces;
 };
 
 /// The diagonal messages and the column totals, which are the same under either engine.
 class ColumnPass {
  public:
-  ColumnPass(const Problem& problem, std::uint64_t seed, double tolerance);
+  /// `tolerance` is that of the criterion rule, if it applies.
+  ColumnPass(const Problem& problem, std::uint64_t seed, std::optional<double> tolerance);
 
   RowInput input(double damping) const;
 
@@ -44,23 +49,31 @@ class ColumnPass {
   /// A typical similarity of a point to its nearest, as the scale for the criterion rule.
   double typical() const { return typical_; }
 
-  /// Whether any preference was lowered to end an oscillation.
-  bool has_nudged() const;
+  /// Whether any preference was moved to end an oscillation or a drift.
+  bool has_nudged() const { return has_nudged_; }
 
   std::vector<double> self_responsibility, self_availability, evidence, column_total;
 
  private:
   void learn_scale(const std::vector<double>& best_similarity);
+  /// Returns whether the decision drifts toward a flip.
+  bool observe(Index k, double before, const Guidance& guidance);
+  double least_nudge(Index k) const;
   void nudge(Index k);
 
   const Problem& problem_;
   std::uint64_t seed_;
-  double tolerance_;
+  std::optional<double> tolerance_;
   /// Lowered a little, to break ties.
   std::vector<double> preferences_;
-  std::vector<double> own_offer_, support_;
+  std::vector<double> own_offer_;
+  /// How much rides on each decision. A constant added to all similarities leaves it as it is.
+  std::vector<double> stakes_;
+  std::vector<double> support_;
   std::vector<Decision> decisions_;
-  double last_damping_ = 0, sole_option_lead_ = 0, typical_ = 0;
+  std::vector<float> is_observed_;
+  double last_damping_ = 0, sole_option_lead_ = 0, typical_ = 0, typical_stake_ = 0;
+  std::atomic<bool> has_nudged_{false};
   bool started_ = false;
 };
 

@@ -64,13 +64,16 @@ struct ListGroup {
 
   /// Infinite while the row does not watch.
   Lanes watch_floor = same_lanes(kInfinity);
-  /// How many of a row's first entries have had a positive responsibility: in the last iteration,
-  /// in this window, and ever.
-  LaneIndices positive = {}, recent = {}, ever = {};
+  /// At least each row's best similarity.
+  Lanes top = {};
+  /// The best similarity among a row's inactive columns, listed or not.
+  Lanes next_similarity = same_lanes(-kInfinity);
   Index first_row, size;
   std::vector<TrackedSlot> tracked;
-  MeanBest mean_best;
   LaneIndices tracked_count = {};
+  MeanBest mean_best;
+  /// How many of a row's first entries are active.
+  LaneIndices active = {};
   /// How many columns the row's searches have scanned since its list last grew.
   float search_effort[kGroupRows] = {};
   /// Of the lists' first entries, when the window began.

@@ -22,11 +22,30 @@ ListView view_of(const Neighbors::List& list) {
   return {list.columns.data(), list.similarities.data(), static_cast<Index>(list.columns.size())};
 }
 
+/// A listed entry whose responsibility has been positive in this window. Copied out of the lists,
+/// these make one short stream for a block.
+struct ActiveEntry {
+  double similarity;
+  Index column;
+  /// Counted from the block's first.
+  Index row;
+};
+
+struct alignas(64) Block {
+  std::vector<ListGroup> groups;
+  std::vector<ActiveEntry> active;
+  /// The pages of the active and the tracked columns.
+  PageSet pages;
+  std::size_t shortfall_bytes = 0;
+  /// How many rows had to look beyond their tracked entries in the last iteration.
+  Index unsure = 0;
+};
+
 struct alignas(64) Workspace {
-  explicit Workspace(Index n) : support(padded(n)) {}
+  explicit Workspace(Index n) : support(padded(n)), mean_best(rows_per_block(n)) {}
 
   GroupOffers offers[kGroupsAtOnce] = {};
-  std::vector<double> support;
+  std::vector<double> support, mean_best;
   std::vector<Lanes> added;
   std::vector<Index> places;
   std::vector<Query> queries;
@@ -41,7 +60,7 @@ struct Batch {
 
   ListGroup* groups;
   std::size_t size;
-  PageSet& pages;
+  Block& block;
   Workspace& space;
 };
 
@@ -55,18 +74,17 @@ class ListRows final : public PrunedRows {
         kernels_(kernels().groups),
         ceilings_(problem_),
         outside_(problem.similarity().search(problem.candidates(), problem.runtime())),
-        blocks_(last_block - first_block, Block{{}, PageSet(problem.size())}),
+        blocks_(last_block - first_block, Block{{}, {}, PageSet(problem.size())}),
         workspaces_(problem.runtime().threads(), Workspace(problem.size())) {}
 
  private:
-  struct alignas(64) Block {
-    std::vector<ListGroup> groups;
-    PageSet pages;
-    std::size_t shortfall_bytes = 0;
-  };
-
   void advance(const RowInput& input) override {
-    ceilings_.advance(input.column_total, terms_);
+    double unsure = 0, rows = 0;
+    for (Block& block : blocks_) {
+      unsure += std::exchange(block.unsure, 0);
+      rows += static_cast<double>(block.groups.size() * kGroupRows);
+    }
+    ceilings_.advance(input.column_total, terms_, unsure / std::max(rows, 1.0));
     outside_->set_offsets(ceilings_.calm ? ceilings_.levels.data() : terms_.availability);
   }
 
@@ -77,24 +95,29 @@ class ListRows final : public PrunedRows {
     if (task.rescale != 1) {
       for (ListGroup& group : block.groups) group.rescale(task.rescale);
     }
+    const bool ends_window = window_.steps == kWindow;
+    if (ends_window) block.active.clear();
     std::size_t bytes = 0;
     for (std::size_t first = 0; first < block.groups.size(); first += kGroupsAtOnce) {
       const Batch batch = {&block.groups[first],
-                           std::min(kGroupsAtOnce, block.groups.size() - first), block.pages,
-                           space};
+                           std::min(kGroupsAtOnce, block.groups.size() - first), block, space};
       if (ceilings_.raised) tell_of_raised(batch);
       find_offers(batch, task.input);
       choose(batch, task);
       for (std::size_t g = 0; g < batch.size; ++g) {
         ListGroup& group = batch.groups[g];
-        if (g + 1 < batch.size) prefetch_lists((&group)[1]);
-        if (window_.steps == kWindow) block.shortfall_bytes += catch_up(group, space.offers[g]);
-        add_support(group, space.offers[g], batch);
+        if (ends_window) {
+          if (g + 1 < batch.size) prefetch_window((&group)[1]);
+          catch_up(group, space.offers[g], block);
+        }
+        activate(group, block, space);
+        add_bonus_support(group, space.offers[g], space);
         bytes += group.tracked.capacity() * sizeof(TrackedSlot);
       }
     }
+    add_plain_support(block.active, space.mean_best.data(), space.support.data());
     block.pages.harvest(space.support, task.support);
-    return bytes + block.shortfall_bytes;
+    return bytes + block.shortfall_bytes + block.active.capacity() * sizeof(ActiveEntry);
   }
 
   /// A row's first top two are among its own offer and the first two of its list.
@@ -109,6 +132,8 @@ class ListRows final : public PrunedRows {
       ListGroup& group = block.groups.emplace_back(row, std::min(kGroupRows, task.last_row - row));
       for (int lane = 0; lane < group.size; ++lane) {
         const ListView list = view_of(lists_[row + lane]);
+        group.top.lane[lane] = group.next_similarity.lane[lane] =
+            list.length ? list.similarities[0] : lists_[row + lane].threshold;
         for (Index j = 0; j < std::min(2, list.length); ++j) {
           group.track(lane, {list.columns[j], list.similarities[j]}, 0);
           block.pages.add(list.columns[j]);
@@ -117,14 +142,18 @@ class ListRows final : public PrunedRows {
     }
   }
 
-  void prefetch_lists(const ListGroup& group) const {
+  [[gnu::always_inline]] void prefetch_list(Index row, std::size_t length) const {
+    const Neighbors::List& list = lists_[row];
+    length = std::min(length, list.columns.size());
+    prefetch(list.similarities.data(), length);
+    prefetch(list.columns.data(), length);
+  }
+
+  [[gnu::always_inline]] void prefetch_window(const ListGroup& group) const {
+    prefetch(group.mean_best.past, kWindow);
     for (int lane = 0; lane < group.size; ++lane) {
-      const Neighbors::List& list = lists_[group.first_row + lane];
-      for (Index j : {0, 8, group.positive.lane[lane]}) {
-        __builtin_prefetch(list.similarities.data() + std::min(j, group.positive.lane[lane]));
-      }
-      __builtin_prefetch(list.columns.data());
-      __builtin_prefetch(list.columns.data() + group.positive.lane[lane]);
+      prefetch_list(group.first_row + lane, group.active.lane[lane] + 1);
+      prefetch(group.shortfalls[lane].data(), group.shortfalls[lane].size());
     }
   }
 
@@ -135,8 +164,10 @@ class ListRows final : public PrunedRows {
     for (const ListGroup& group : Span<ListGroup>(batch.groups, batch.size)) {
       for (int lane = 0; lane < group.size; ++lane) {
         const Index i = group.first_row + lane;
-        const double floor = group.watch_floor.lane[lane];
-        if (floor < kInfinity) queries.push_back({i, problem_.weights()[i], floor, kInfinity});
+        const double floor = group.watch_floor.lane[lane], top = group.top.lane[lane];
+        if (ceilings_.highest_raised + top > floor) {
+          queries.push_back({i, problem_.weights()[i], floor, top});
+        }
       }
     }
     ceilings_.raised->within(queries, [&](std::size_t position, std::vector<Hit>& hits) {
@@ -148,28 +179,31 @@ class ListRows final : public PrunedRows {
     });
   }
 
-  void find_offers(const Batch& batch, const RowInput& input) const {
+  void find_offers(const Batch& batch, const RowInput& input) {
     Workspace& space = batch.space;
     const double highest = ceilings_.calm ? ceilings_.highest : terms_.largest_availability;
+    const Index last_row = batch.groups[batch.size - 1].first_row;
     space.queries.clear();
     for (std::size_t g = 0; g < batch.size; ++g) {
       ListGroup& group = batch.groups[g];
       GroupOffers& offers = space.offers[g];
+      if (g + 4 < batch.size) prefetch_head((&group)[4], (&group)[4].mean_best);
       if (g + 2 < batch.size) prefetch((&group)[2].tracked.data(), (&group)[2].tracked.size());
-      if (!ceilings_.hold && g + 1 < batch.size) prefetch_lists((&group)[1]);
       kernels_.open(input.own_offer + group.first_row, group.size, window_, group.mean_best,
                     offers);
       kernels_.tracked_offers(group.tracked.data(), group.slots(), group.mean_best.now, terms_,
                               offers);
       for (int lane = 0; lane < group.size; ++lane) {
         if (ceilings_.hold && offers.second.lane[lane] >= group.watch_floor.lane[lane]) continue;
+        ++batch.block.unsure;
         const Index i = group.first_row + lane;
+        if (!ceilings_.hold && i + 3 < last_row) prefetch_list(i + 3, 96);
         const Neighbors::List& list = lists_[i];
         for (Index j : listed_above(i, terms_.availability, terms_.largest_availability,
                                     offers.second.lane[lane], space)) {
           challenge(batch, g, lane, {list.columns[j], list.similarities[j]}, j);
         }
-        const double floor = this->floor(i, offers.second.lane[lane]);
+        const double floor = this->floor(group, lane, offers.second.lane[lane]);
         if (list.threshold + highest > floor) {
           space.queries.push_back({i, problem_.weights()[i], floor, list.threshold});
         } else if (ceilings_.calm) {
@@ -178,13 +212,21 @@ class ListRows final : public PrunedRows {
       }
     }
     if (space.queries.empty()) return;
+    // A list grows once searching outside it has cost as much as growing would.
+    const float row_effort = 2 * static_cast<float>(problem_.candidates().size());
+    space.requests.clear();
     lists_.unlisted(*outside_, space.queries, [&](std::size_t position, Span<Hit> hits) {
       const Query& query = space.queries[position];
       const auto [g, lane] = batch.locate(query.row);
-      batch.groups[g].search_effort[lane] += static_cast<float>(outside_->effort(query));
+      float& effort = batch.groups[g].search_effort[lane];
+      if ((effort += static_cast<float>(outside_->effort(query))) > row_effort) {
+        space.requests.push_back({query.row, kInfinity});
+        effort = 0;
+      }
       for (const Hit& hit : hits) challenge(batch, g, lane, hit, kUnlisted);
       if (ceilings_.calm) watch(batch, g, lane, hits);
     });
+    lists_.grow(space.requests);
   }
 
   Indices listed_above(Index row, const double* offsets, double highest, double floor,
@@ -197,9 +239,9 @@ class ListRows final : public PrunedRows {
   }
 
   /// Columns matter if their offset in `outside_` brings them above this.
-  double floor(Index row, double second) const {
-    if (!ceilings_.calm || lists_[row].columns.empty() || second == -kInfinity) return second;
-    return second - kWatchMargin * positive_part(lists_[row].similarities[0] - second);
+  double floor(const ListGroup& group, int lane, double second) const {
+    if (!ceilings_.calm || second == -kInfinity) return second;
+    return second - kWatchMargin * positive_part(group.top.lane[lane] - second);
   }
 
   /// Returns the entry's shortfall.
@@ -209,7 +251,7 @@ class ListRows final : public PrunedRows {
     const double shortfall =
         place == kUnlisted ? 0 : group.shortfall_at(lane, place, entry, window_);
     group.track(lane, entry, shortfall);
-    batch.pages.add(entry.column);
+    batch.block.pages.add(entry.column);
     return shortfall;
   }
 
@@ -234,7 +276,7 @@ class ListRows final : public PrunedRows {
   void watch(const Batch& batch, std::size_t g, int lane, Span<Hit> unlisted) const {
     ListGroup& group = batch.groups[g];
     const Index i = group.first_row + lane;
-    const double floor = this->floor(i, batch.space.offers[g].second.lane[lane]);
+    const double floor = this->floor(group, lane, batch.space.offers[g].second.lane[lane]);
     const auto is_near = [&](Hit entry) {
       return ceilings_.levels[entry.column] + entry.similarity >= floor;
     };
@@ -260,7 +302,6 @@ class ListRows final : public PrunedRows {
   void choose(const Batch& batch, const Task& task) {
     std::vector<Neighbors::Request>& requests = batch.space.requests;
     requests.clear();
-    const auto row_effort = static_cast<float>(problem_.candidates().size());
     for (std::size_t g = 0; g < batch.size; ++g) {
       ListGroup& group = batch.groups[g];
       GroupOffers& offers = batch.space.offers[g];
@@ -271,65 +312,79 @@ class ListRows final : public PrunedRows {
                     column = static_cast<Index>(offers.column.lane[lane]);
         task.output.choice[i] = column == kSelf ? i : column;
         const double mean_best = group.mean_best.now.lane[lane];
-        if (plain_responsibility(lists_[i].threshold, terms_.gain, mean_best) > 0) {
+        if (is_positive(group.next_similarity.lane[lane], mean_best) &&
+            is_positive(lists_[i].threshold, mean_best)) {
           const double boundary = mean_best / terms_.gain;
           requests.push_back({i, boundary - 0x1p-50 * std::abs(boundary)});
-        } else if (group.search_effort[lane] > 2 * row_effort) {
-          requests.push_back({i, kInfinity});
-        } else {
-          continue;
+          group.search_effort[lane] = 0;
         }
-        group.search_effort[lane] = 0;
       }
     }
     lists_.grow(requests);
   }
 
-  /// Ends the window, and returns the bytes by which the shortfalls grew.
-  std::size_t catch_up(ListGroup& group, const GroupOffers& offers) const {
-    std::size_t added = 0;
+  bool is_positive(double similarity, double mean_best) const {
+    return plain_responsibility(similarity, terms_.gain, mean_best) > 0;
+  }
+
+  /// Ends the window, which leaves no entry active.
+  void catch_up(ListGroup& group, const GroupOffers& offers, Block& block) const {
     for (int lane = 0; lane < group.size; ++lane) {
       ListView list = view_of(lists_[group.first_row + lane]);
-      list.length = std::exchange(group.recent.lane[lane], 0);
-      std::vector<double>& shortfalls = group.shortfalls[lane];
-      if (const std::size_t size = padded(list.length - 1);
-          list.length && size > shortfalls.size()) {
-        added += (size - shortfalls.size()) * sizeof(double);
+      if ((list.length = std::exchange(group.active.lane[lane], 0))) {
+        std::vector<double>& shortfalls = group.shortfalls[lane];
+        const std::size_t size = std::max(padded(list.length - 1), shortfalls.size());
+        block.shortfall_bytes += (size - shortfalls.size()) * sizeof(double);
         resize_exactly(shortfalls, size);
+        kernels_.catch_up(list, group.mean_best, lane, window_, shortfalls.data());
+        group.next_similarity.lane[lane] = list.similarities[0];
       }
-      kernels_.catch_up(list, group.mean_best, lane, window_, shortfalls.data());
       if (ceilings_.calm) continue;
       group.untrack(lane, [&](Hit entry) {
         return terms_.availability[entry.column] + entry.similarity >= offers.second.lane[lane];
       });
     }
-    return added;
+  }
+
+  /// Activates the entries whose responsibilities have turned positive.
+  void activate(ListGroup& group, Block& block, Workspace& space) const {
+    const Index first = group.first_row - block.groups[0].first_row;
+    std::copy_n(group.mean_best.now.lane, kGroupRows, &space.mean_best[first]);
+    for (int lane = 0; lane < group.size; ++lane) {
+      const double mean_best = group.mean_best.now.lane[lane];
+      if (!is_positive(group.next_similarity.lane[lane], mean_best)) continue;
+      const Neighbors::List& whole = lists_[group.first_row + lane];
+      const ListView list = view_of(whole);
+      Index j = group.active.lane[lane];
+      for (; j < list.length && is_positive(list.similarities[j], mean_best); ++j) {
+        block.active.push_back({list.similarities[j], list.columns[j], first + lane});
+        block.pages.add(list.columns[j]);
+      }
+      group.active.lane[lane] = j;
+      group.next_similarity.lane[lane] = j < list.length ? list.similarities[j] : whole.threshold;
+    }
   }
 
   /// Row by row, so that the order of a column's terms does not depend on what is tracked.
-  void add_support(ListGroup& group, const GroupOffers& offers, const Batch& batch) const {
-    std::vector<Lanes>& added = batch.space.added;
+  void add_bonus_support(ListGroup& group, const GroupOffers& offers, Workspace& space) const {
+    std::vector<Lanes>& added = space.added;
     if (added.size() < group.tracked.size()) added.resize(group.tracked.size());
     kernels_.tracked_support(group.tracked.data(), group.slots(), group.mean_best.now, terms_,
                              offers, added.data());
-    double* const __restrict support = batch.space.support.data();
-    const double gain = terms_.gain;
+    double* const __restrict support = space.support.data();
     for (int lane = 0; lane < group.size; ++lane) {
-      const ListView list = view_of(lists_[group.first_row + lane]);
-      const double mean_best = group.mean_best.now.lane[lane];
-      Index count = 0;
-      for (; count < list.length; ++count) {
-        const double responsibility =
-            plain_responsibility(list.similarities[count], gain, mean_best);
-        if (responsibility <= 0) break;
-        support[list.columns[count]] += responsibility;
-      }
       for (Index j = 0; j < group.slots(); ++j) {
         support[group.tracked[j].column.lane[lane]] += added[j].lane[lane];
       }
-      group.positive.lane[lane] = count;
-      group.recent.lane[lane] = std::max(group.recent.lane[lane], count);
-      for (Index& j = group.ever.lane[lane]; j < count; ++j) batch.pages.add(list.columns[j]);
+    }
+  }
+
+  void add_plain_support(Span<ActiveEntry> active, const double* mean_best,
+                         double* __restrict support) const {
+    const double gain = terms_.gain;
+    for (const ActiveEntry& entry : active) {
+      support[entry.column] +=
+          positive_part(plain_responsibility(entry.similarity, gain, mean_best[entry.row]));
     }
   }
 

@@ -8,8 +8,9 @@ namespace {
 constexpr double kFirstDamping = 0.9, kHighestDamping = 0.975;
 
 // Ages, in units of 10 / (1 - damping) iterations. Runs that settle by themselves have made their
-// last flip by the age of patience.
-constexpr double kTransient = 1, kPatience = 5, kLimit = 20;
+// last flip by the age of patience. Among thousands of clusters a few near ties drift on for any
+// length of time, and from the age of haste they are made to keep their sides.
+constexpr double kTransient = 1, kPatience = 5, kHaste = 8, kLimit = 20;
 
 /// With this many flips for each candidate in a unit of age, the whole run is oscillating.
 constexpr double kBroadOscillation = 0.1;
@@ -33,7 +34,8 @@ int Monitor::window() const {
 
 Guidance Monitor::guidance() const {
   const bool is_ours = !options_.damping && options_.convergence == Convergence::automatic;
-  return {damping_, 10.0 * window(), age_ > kTransient, is_ours && age_ > kPatience};
+  return {damping_, 10.0 * window(), age_ > kTransient, is_ours && age_ > kPatience,
+          is_ours && age_ > kHaste};
 }
 
 bool Monitor::has_iterations_left() const {
@@ -67,6 +69,7 @@ bool Monitor::exemplars_are_stable() const {
 
 bool Monitor::is_stuck() const {
   const int pause = static_cast<int>(5 / (1 - damping_));
+  if (guidance().reinforces) return iteration_ % (pause / 2) == 0;
   return guidance().nudges && stable_ > 2 * pause && stable_ % pause == 0;
 }
 

@@ -21,8 +21,10 @@ bool needs_dense(const Options& options) {
 Run drive(const Problem& problem, const Options& options, RowPass& rows, DenseRows* dense) {
   require(dense || !needs_dense(options),
           "engine must be dense for keep_messages and for the criterion options");
+  const bool by_criterion = options.convergence == Convergence::criterion;
   Monitor monitor(options, static_cast<Index>(problem.candidates().size()));
-  ColumnPass columns(problem, options.seed, options.tolerance);
+  ColumnPass columns(problem, options.seed,
+                     by_criterion ? std::optional(options.tolerance) : std::nullopt);
   RowOutput output(problem.size());
   Run run;
   while (!run.converged && monitor.has_iterations_left()) {
@@ -32,7 +34,7 @@ Run drive(const Problem& problem, const Options& options, RowPass& rows, DenseRo
     const Decisions decisions = columns.run(output, guidance);
     run.history.push_back(monitor.record(decisions));
 
-    if (options.convergence == Convergence::criterion) {
+    if (by_criterion) {
       dense->settle(columns.column_total.data(), damping);
       run.converged = dense->criterion_is_steady(options.tolerance, columns.typical()) &&
                       decisions.unsteady == 0 && decisions.exemplars > 0;

@@ -8,6 +8,15 @@
 
 namespace affinityprop {
 
+/// Asks for memory that is about to be read, as the processor cannot foresee short runs.
+/// GCC drops calls to functions that only prefetch, so those must all be inlined.
+template <class T>
+[[gnu::always_inline]] inline void prefetch(const T* first, std::size_t count) {
+  for (std::size_t at = 0; at < count * sizeof(T); at += 64) {
+    __builtin_prefetch(reinterpret_cast<const char*>(first) + at);
+  }
+}
+
 /// Derives the columns' terms, and takes blocks of rows through a layout.
 class PrunedRows : public RowPass {
  public:
@@ -33,6 +42,14 @@ class PrunedRows : public RowPass {
   virtual void advance(const RowInput& input) = 0;
   /// Returns the bytes of the block's lists.
   virtual std::size_t iterate(const Task& task) = 0;
+
+  /// Asks for what every iteration touches of a group: all before its past, and one step of that.
+  template <class Group>
+  [[gnu::always_inline]] void prefetch_head(const Group& group, const MeanBest& mean_best) const {
+    const char* const first = reinterpret_cast<const char*>(&group);
+    prefetch(first, reinterpret_cast<const char*>(mean_best.past) - first);
+    prefetch(&mean_best.past[std::max(window_.steps - 1, 0)], 1);
+  }
 
   Problem problem_;
   ColumnTerms terms_ = {};
@@ -71,14 +88,6 @@ inline Lanes first_mean_best(Index size) {
 
 inline void rescale_shortfalls(Lanes& shortfalls, double factor) {
   for (double& value : shortfalls.lane) value = value == -kInfinity ? value : value * factor;
-}
-
-/// Asks for memory that is about to be read, as the processor cannot foresee short runs.
-template <class T>
-void prefetch(const T* first, std::size_t count) {
-  for (std::size_t at = 0; at < count * sizeof(T); at += 64) {
-    __builtin_prefetch(reinterpret_cast<const char*>(first) + at);
-  }
 }
 
 }  // namespace affinityprop

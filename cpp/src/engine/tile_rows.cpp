@@ -103,7 +103,10 @@ class TiledRows final : public PrunedRows {
       }
       extend_reach(party, space);
       for (int lane = 0; lane < party.size; ++lane) {
-        if (&party != &parties.back()) prefetch_tile((&party)[1].tiles[lane]);
+        const auto ahead = &parties.back() - &party;
+        if (ahead > 1)
+          prefetch_head((&party)[2].tiles[lane], (&party)[2].tiles[lane].rows.mean_best);
+        if (ahead > 0) prefetch_tile((&party)[1].tiles[lane]);
         add_support(party.tiles[lane], space.offers[lane], space);
         bytes += party.tiles[lane].bytes();
       }
@@ -112,7 +115,7 @@ class TiledRows final : public PrunedRows {
     return bytes;
   }
 
-  static void prefetch_tile(const Tile& tile) {
+  [[gnu::always_inline]] static void prefetch_tile(const Tile& tile) {
     prefetch(tile.tracked.data(), tile.tracked.size());
     prefetch(tile.positions.data(), tile.tracked.size());
     prefetch(tile.active.data(), tile.active.size());

@@ -23,6 +23,23 @@ struct DenseRow {
   std::int32_t diagonal, n;
 };
 
+/// The column pass's vectors over all points.
+struct Diagonal {
+  const double *preference, *rival, *support;
+  /// 1 for the points that count as eventful whatever happens, and else 0.
+  const float* is_observed;
+  double *responsibility, *availability, *column_total, *own_offer, *evidence;
+};
+
+struct DiagonalTerms {
+  double damping, sole_option_lead, horizon;
+};
+
+/// An eventful point has changed its decision, threatens to, or is being observed.
+struct DiagonalCounts {
+  std::int32_t exemplars, changed, threatening, eventful;
+};
+
 struct RowSurvey {
   /// Off the diagonal.
   double largest;
@@ -96,6 +113,15 @@ struct Kernels {
   /// and writes the others within `far` as find_within does.
   std::int32_t (*tally_tile)(const Tile& tile, const float* slack, const double* weights,
                              const float* near, float far, double* nearer, std::int32_t* found);
+
+  /// Updates r(k,k) and a(k,k) for the points [first, last), and writes the eventful ones.
+  DiagonalCounts (*update_diagonal)(const Diagonal& diagonal, std::int32_t first, std::int32_t last,
+                                    DiagonalTerms terms, std::int32_t* eventful);
+  /// Moves the `pages` of `sums` that are not all zero to `values`, and leaves zeros behind. Keeps
+  /// just those pages, and returns their number.
+  std::int32_t (*take_pages)(double* sums, std::int32_t* pages, std::int32_t count, double* values);
+  void (*add_pages)(double* sums, const std::int32_t* pages, std::int32_t count,
+                    const double* values);
 
   GroupKernels groups;
   /// By the number of dimensions, from the least up.

@@ -23,6 +23,12 @@ inline V positive_part(V value) {
   return larger(value, V{});
 }
 
+/// Through a vector, as compilers would make a branch of the scalar form, and mispredict it.
+inline double positive_part(double value) {
+  typedef double Two __attribute__((vector_size(16)));
+  return positive_part(Two{value, value})[0];
+}
+
 /// Assigns at damping 0, where a blend would turn -inf into NaN.
 template <class V>
 inline V damp(V old, V target, double damping) {
@@ -32,7 +38,7 @@ inline V damp(V old, V target, double damping) {
 /// a(i,k) = min(0, c(k) - max(0, r(i,k))), before damping.
 template <class V>
 inline V availability_target(V column_total, V responsibility) {
-  return smaller(column_total - positive_part(responsibility), V{});
+  return V{} - positive_part(positive_part(responsibility) - column_total);
 }
 
 /// r(i,k) = g s(i,k) - M(i), for a column that has never won its row.
@@ -64,6 +70,12 @@ inline V replay(V shortfall, V similarity, const Window& window, MeanBestAt&& me
 template <class V>
 inline V offer(V column_availability, V shortfall, double decay, V similarity) {
   return (column_availability + decay * shortfall) + similarity;
+}
+
+/// Whether the evidence C(k,k) would change sign within `horizon` iterations at this speed.
+template <class V>
+inline auto is_threatening(V before, V after, double horizon) {
+  return horizon * (after > 0 ? before - after : after - before) > larger(after, -after);
 }
 
 inline void consider(TopTwo& top, double offer, std::int32_t place) {

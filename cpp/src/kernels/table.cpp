@@ -1,5 +1,6 @@
 // Compiled once for each instruction set. The table is the only symbol that leaves the object.
 
+#include "kernels/columns.hpp"
 #include "kernels/dense_rows.hpp"
 #include "kernels/distances.hpp"
 #include "kernels/groups.hpp"
@@ -28,6 +29,9 @@ const Kernels AFFINITYPROP_TABLE = {
     find_within,
     keep_smallest,
     tally_tile,
+    update_diagonal,
+    take_pages,
+    add_pages,
     {open, choose, tracked_offers, tracked_support, find_listed, catch_up},
     {Tiles<2>::table, Tiles<3>::table}};
 
