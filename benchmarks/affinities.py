@@ -66,29 +66,44 @@ def cases(n: int, folder: Path | None):
     yield "callable, 32 dimensions", blobs, chebyshev, minus("chebyshev")
 
 
-def compare(name, data, affinity, build, with_peer: bool) -> list[object]:
+def peer_seconds(matrix: np.ndarray, iterations: int) -> float:
+    """Extrapolated from a short and a longer run, as every iteration does the same work."""
+
+    def seconds(limit: int) -> float:
+        settings = harness.SKLEARN_SETTINGS | {"max_iter": limit}
+        peer = AffinityPropagation(affinity="precomputed", **settings)
+        return harness.timed(lambda: peer.fit(matrix), repeats=1)[0]
+
+    # Without this, the short run alone would pay for mapping fresh memory.
+    seconds(1)
+    short, longer = seconds(2), seconds(10)
+    return short + (longer - short) / 8 * (iterations - 2)
+
+
+def compare(name, data, affinity, build) -> list[object]:
     seconds, ours = harness.timed(lambda: ap.cluster(data, affinity=affinity))
-    row = [name, len(ours.labels), ours.n_clusters, ours.converged, seconds]
-    if not with_peer:
-        return row
-    peer = AffinityPropagation(affinity="precomputed", **harness.SKLEARN_SETTINGS)
-    peer_seconds, _ = harness.timed(lambda: peer.fit(build(data)), repeats=1)
-    agreement = adjusted_rand_score(ours.labels, peer.labels_)
-    return [*row, peer_seconds, peer.n_iter_, round(peer_seconds / seconds), agreement]
+    building, matrix = harness.timed(lambda: build(data), repeats=1)
+    expected = ap.cluster(matrix, affinity="precomputed")
+    agreement = adjusted_rand_score(ours.labels, expected.labels)
+    # These settings count iterations as scikit-learn does. It is never charged more than we ran.
+    textbook = {"convergence": "exemplars", "max_iter": ours.n_iter, "damping": 0.9}
+    iterations = ap.cluster(matrix, affinity="precomputed", **textbook).n_iter
+    theirs = building + peer_seconds(matrix, iterations)
+    row = [name, ours.n_clusters, ours.converged, f"{agreement:.3f}", seconds]
+    return [*row, iterations, theirs, round(theirs / seconds)]
 
 
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("--points", type=int, default=5000)
-    parser.add_argument("--only", default="", help="run the cases whose name holds this")
-    parser.add_argument("--no-peer", action="store_true", help="time affinityprop alone")
+    parser.add_argument("--only", nargs="+", default=[""], help="the starts of cases' names")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    header = ["affinity", "points", "clusters", "converged", "seconds"]
-    if not arguments.no_peer:
-        header += ["scikit-learn, seconds", "its iterations", "speed-up", "adjusted Rand index"]
-    chosen = (case for case in cases(arguments.points, arguments.data) if arguments.only in case[0])
-    harness.table(header, (compare(*case, not arguments.no_peer) for case in chosen))
+    header = ["affinity", "clusters", "converged", "adjusted Rand index with its matrix", "ours, s"]
+    header += ["peer's iterations", "peer, s (extrapolated)", "ratio"]
+    every = cases(arguments.points, arguments.data)
+    chosen = (case for case in every if case[0].startswith(tuple(arguments.only)))
+    harness.table(header, (compare(*case) for case in chosen))
 
 
 if __name__ == "__main__":

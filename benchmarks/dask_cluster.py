@@ -81,7 +81,10 @@ def main() -> None:
     header = ["input", "run", "seconds", "ratio", "iterations", "same", "MB of lists"]
     header += ["MB sent", "MB received", "ms in the rows", "ms of latency"]
     with LocalCluster(
-        n_workers=arguments.workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=arguments.workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
     ) as cluster:
         with Client(cluster) as client:
             client.run(record_answers)

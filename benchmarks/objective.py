@@ -115,6 +115,46 @@ def medoids(arguments) -> None:
     harness.table(["up to 3,000 points of", "k", "cost against the best of 5 FasterPAM"], rows())
 
 
+def tools(arguments) -> None:
+    import kmedoids
+    import naffprop
+    from scipy.cluster.hierarchy import linkage
+    from sklearn import metrics, neighbors
+
+    def rows(points: np.ndarray) -> Iterator[tuple]:
+        model = ap.AffinityPropagation().fit(points)
+        centres = model.cluster_centers_
+        squares = partial(metrics.euclidean_distances, points, squared=True)
+        cases = [
+            ("default fit", lambda: ap.cluster(points), "", None),
+            ("n_clusters=30", lambda: ap.cluster(points, n_clusters=30),
+             "FasterPAM", lambda: kmedoids.fasterpam(squares(), 30, random_state=0)),
+            ("certify=True", lambda: ap.cluster(points, certify=True), "", None),
+            ("preference_range", lambda: ap.preference_range(points),
+             "naffprop", lambda: naffprop.preference_range(-squares())),
+            ("preference_path, 500 candidates", lambda: ap.preference_path(points, candidates=500),
+             "", None),
+            ("hierarchy of a result", lambda: ap.hierarchy(points, model.result_), "", None),
+            ("hierarchy of points", lambda: ap.hierarchy(points),
+             "SciPy's average linkage", lambda: linkage(points, "average")),
+            ("predict", lambda: model.predict(points),
+             "scikit-learn", lambda: metrics.pairwise_distances_argmin(points, centres)),
+            ("negative_distance", lambda: ap.similarity.negative_distance(points),
+             "scikit-learn", squares),
+            ("nearest", lambda: ap.similarity.nearest(points, 15),
+             "scikit-learn", lambda: neighbors.kneighbors_graph(points, 15, n_jobs=-1)),
+        ]  # fmt: skip
+        for name, ours, peer, theirs in cases:
+            time.sleep(0.2)  # BLAS threads spin for a while after their last job.
+            seconds = [harness.timed(call, 3, 1)[0] if call else "" for call in (ours, theirs)]
+            yield name, len(points), seconds[0], peer, seconds[1]
+
+    sets = (harness.points(name, arguments.data) for name in arguments.sets or ["uci_pendigits"])
+    samples = (points[:n] for points in sets for n in arguments.counts or (1000, 10_000))
+    header = ["call", "points", "ours, s", "peer", "peer, s"]
+    harness.table(header, (row for points in samples for row in rows(points)))
+
+
 def travel(arguments) -> None:
     data = np.load(arguments.data / "fd_travel.npz")
     shape = (int(data["n"]),) * 2
@@ -157,11 +197,14 @@ def leveraged(arguments) -> None:
 
 
 if __name__ == "__main__":
-    parts = {f.__name__: f for f in (optima, certificate, swap, count, medoids, travel, leveraged)}
+    functions = (optima, certificate, swap, count, medoids, tools, travel, leveraged)
+    parts = {function.__name__: function for function in functions}
     parser = harness.parser(__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--sets", nargs="+", help="data sets in place of the part's own")
-    parser.add_argument("--counts", nargs="+", type=int, help="cluster or candidate counts")
+    parser.add_argument(
+        "--counts", nargs="+", type=int, help="counts of clusters, candidates or points"
+    )
     arguments = parser.parse_args()
     if arguments.data is None and arguments.part in ("optima", "travel"):
         parser.error(f"{arguments.part} needs --data")

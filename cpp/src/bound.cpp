@@ -156,7 +156,6 @@ class Relaxation {
         lengths_[i] = j;
       };
       std::vector<Neighbors::Request> requests;
-      std::vector<Index> late;
       const auto last = static_cast<Index>(n_ * (block + 1) / partial_.size());
       for (auto first = static_cast<Index>(n_ * block / partial_.size()); first < last;
            first += 64) {

@@ -80,6 +80,7 @@ def convergence(result: Clustering, *, ax: Axes | None = None) -> Axes:
         text = f"damping {step.damping:.3g}"
         ax.text(step.iteration, 0.5, text, transform=where, rotation=90, ha="right", va="center")
     ax.set_yscale("symlog", linthresh=1, linscale=0.3)
+    ax.set_yticks([0, *np.outer(10 ** np.arange(9), [1, 2, 5]).ravel()])
     ax.yaxis.set_major_formatter("{x:,.0f}")
     outcome = "Converged" if result.converged else "Not converged"
     title = f"{outcome} after {result.n_iter:,} iterations; exemplars: {history.n_exemplars[-1]:,}"
