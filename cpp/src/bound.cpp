@@ -24,6 +24,8 @@ constexpr double kUsualRounds = 12, kMostRounds = 100, kCheapEntries = 1e7;
 /// The search ends once this many rounds together have closed less than this share of the gap.
 constexpr std::size_t kStallRounds = 4;
 constexpr double kStallShare = 0.01;
+/// Where rounds are not cheap, it also ends once one gains this little of the net similarity.
+constexpr double kSmallGain = 3e-4;
 
 struct Column {
   double surplus;
@@ -138,6 +140,14 @@ class Relaxation {
     balance_ = 0.2 * scales[scales.size() / 2];
   }
 
+  void prefetch_row(Index i) const {
+    const Neighbors::List& list = lists_[i];
+    for (Index j = 0; j < lengths_[i]; j += 8) {
+      __builtin_prefetch(&list.similarities[j]);
+      __builtin_prefetch(&list.columns[j]);
+    }
+  }
+
   /// Moves each row to `level_of(row)`, and sums the columns.
   template <class Level>
   void sweep(std::vector<double>& levels, Level&& level_of) {
@@ -163,6 +173,7 @@ class Relaxation {
         const Index end = std::min(last, first + 64);
         requests.clear();
         for (Index i = first; i < end; ++i) {
+          if (i + 2 < last) prefetch_row(i + 2);
           levels[i] = level_of(i);
           if (levels[i] < lists_[i].threshold) requests.push_back({i, levels[i]});
         }
@@ -251,6 +262,21 @@ class Relaxation {
   Reservation memory_;
 };
 
+/// `bounds` has the best bound at the start and after each round. Early rounds may not improve it.
+bool deserves_another_round(const std::vector<double>& bounds, double net, double cheap_rounds) {
+  const std::size_t next = bounds.size();
+  const auto gain_of_last = [&](std::size_t rounds) {
+    return bounds.rbegin()[rounds] - bounds.back();
+  };
+  const double gap = bounds.back() - net, small = kSmallGain * std::abs(net);
+  if (next > std::clamp(cheap_rounds, kUsualRounds, kMostRounds)) return false;
+  if (gap <= 1e-9 * std::abs(net)) return false;
+  if (next > 2 * kStallRounds && gain_of_last(kStallRounds) < kStallShare * gap) return false;
+  if (next == 1 || next <= cheap_rounds) return true;
+  const bool is_slowing = next > kStallRounds && gain_of_last(1) > 0 && gain_of_last(1) < small;
+  return !is_slowing && gap >= 4 * small;
+}
+
 }  // namespace
 
 Relaxed relax(const Problem& problem, std::vector<Index> exemplars, bool same_count,
@@ -264,13 +290,7 @@ Relaxed relax(const Problem& problem, std::vector<Index> exemplars, bool same_co
   const double net = start.net_similarity;
   std::vector<double> bounds = {relaxation.bound()};
   const double cheap_rounds = kCheapEntries / kStepsPerRound / relaxation.entries();
-  while (bounds.size() <= std::clamp(cheap_rounds, kUsualRounds, kMostRounds)) {
-    const double gap = bounds.back() - net;
-    if (gap <= 1e-9 * std::abs(net)) break;
-    // The first rounds may all be worse than the start.
-    if (bounds.size() > 2 * kStallRounds &&
-        bounds.rbegin()[kStallRounds] - bounds.back() < kStallShare * gap)
-      break;
+  while (deserves_another_round(bounds, net, cheap_rounds)) {
     relaxation.rebalance();
     for (int step = 0; step < kStepsPerRound; ++step) relaxation.step();
     bounds.push_back(std::min(bounds.back(), relaxation.bound()));

@@ -26,7 +26,7 @@ class Solution:
 class Lists:
     """The neighbour lists that the steps of a job share, among the `allowed` exemplars or all."""
 
-    def __init__(self, job: Job, allowed: Indices | None = None, *, is_reused: bool) -> None:
+    def __init__(self, job: Job, allowed: Indices | None = None, *, is_reused: bool = True) -> None:
         self.allowed = allowed
         self._is_reused = is_reused or job.settings.refine == "swap"
         self._neighbors: _core.Neighbors | None = None
