@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 from unittest import mock
 
@@ -11,6 +12,9 @@ from distributed import Client, LocalCluster
 
 import affinityprop as ap
 from affinityprop import _actor, _dask, _resources
+
+# A first run pays for mapping fresh memory, so all but long ones get a second.
+timed = partial(harness.timed, repeats=2, patience=20)
 
 
 def record_answers(dask_worker: Any) -> None:
@@ -30,7 +34,7 @@ def alone(points: np.ndarray, threads: int) -> tuple[float, ap.Clustering, int]:
     """Seconds, the result, and the most bytes that lists and messages took."""
     runtime, reserved = _resources.runtime(len(points), threads), []
     with mock.patch.object(_resources, "runtime", return_value=runtime):
-        seconds, result = harness.timed(
+        seconds, result = timed(
             lambda: ap.cluster(points, callback=lambda _: reserved.append(runtime.reserved))
         )
     return seconds, result, max(reserved)
@@ -49,7 +53,7 @@ def spread(points: np.ndarray, client: Client) -> tuple[float, ap.Clustering, li
         exchanges.append((time.perf_counter() - start, sent, received))
 
     with mock.patch.object(_dask.Team, "_exchange", recorded):
-        seconds, result = harness.timed(lambda: ap.cluster(points, client=client))
+        seconds, result = timed(lambda: ap.cluster(points, client=client))
     last = slice(-result.n_iter, None)
     answers = np.array(list(client.run(lambda dask_worker: dask_worker.answers[last]).values()))
     slowest, reserved = answers.max(axis=0).T
