@@ -87,7 +87,7 @@ def count(arguments) -> None:
         for name in arguments.sets or ("sipu_d31", "uci_pendigits"):
             points = harness.points(name, arguments.data)[:3000]
             matrix = -cdist(points, points, "sqeuclidean")
-            for k in arguments.counts or (30, 100):
+            for k in arguments.counts or (30,):
                 ours, _ = harness.timed(partial(ap.cluster, points, n_clusters=k))
                 theirs, peer = harness.timed(partial(naffprop.apcluster_k, matrix, k, seed=0), 1)
                 yield name, k, ours, theirs, len(peer.exemplars), theirs / ours
