@@ -7,11 +7,11 @@ namespace affinityprop {
 namespace {
 
 /// A ceiling stands at this share of where its availability is, or is heading.
-constexpr double kHeadroom = 0.8;
+constexpr double kHeadroom = 0.9;
 /// Setting up a watch costs about two looks, so calm ends once this share of the rows needs one.
 constexpr double kMostUnsure = 0.5;
 /// The opening transient lasts until g has come about this far.
-constexpr double kCalmGain = 0.9;
+constexpr double kCalmGain = 0.97;
 
 struct Changes {
   std::vector<Index> raised;

@@ -12,7 +12,7 @@ namespace affinityprop {
 namespace {
 
 /// How far the floor is below the second offer, as a share of that offer's distance from the top.
-constexpr double kWatchMargin = 0.15;
+constexpr double kWatchMargin = 0.07;
 /// A longer watch would slow the row's whole group.
 constexpr std::size_t kLongestWatch = 24;
 /// Enough to fill the batches of a search.
