@@ -56,9 +56,11 @@ std::vector<Index> shuffled(Index n, std::uint64_t seed) {
 std::vector<WeightedValue> sample_pairs(const Similarity& similarity, Span<double> weights,
                                         double count, std::uint64_t seed, Runtime& runtime) {
   const Index n = similarity.size();
-  const std::size_t per_round = n * kTileSide;
+  // Small tiles keep a round over very many points short, where single pairs are cheap.
+  const std::size_t side = similarity.traits().indexed && count < n * kTileSide ? 2 : kTileSide;
+  const std::size_t per_round = n * side;
   const auto rounds = static_cast<std::size_t>(std::ceil(count / per_round));
-  const double factor = static_cast<double>(n) / (rounds * kTileSide);
+  const double factor = static_cast<double>(n) / (rounds * side);
   std::vector<WeightedValue> sample(rounds * per_round);
   for (std::size_t round = 0; round < rounds; ++round) {
     const std::vector<Index> row_order = shuffled(n, scramble(seed) + 2 * round);
@@ -66,12 +68,12 @@ std::vector<WeightedValue> sample_pairs(const Similarity& similarity, Span<doubl
     runtime.parallel_ranges(n, kTilesAtOnce * kTileSide, [&](std::size_t first, std::size_t last) {
       double values[kTilesAtOnce * kTileSide * kTileSide];
       similarity.tiles(Indices(row_order).slice(first, last - first),
-                       Indices(column_order).slice(first, last - first), kTileSide, values);
+                       Indices(column_order).slice(first, last - first), side, values);
       const double* value = values;
-      for (; first < last; first += kTileSide) {
-        const Indices rows = Indices(row_order).slice(first, kTileSide);
-        const Indices columns = Indices(column_order).slice(first, kTileSide);
-        WeightedValue* out = &sample[round * per_round + first * kTileSide];
+      for (; first < last; first += side) {
+        const Indices rows = Indices(row_order).slice(first, side);
+        const Indices columns = Indices(column_order).slice(first, side);
+        WeightedValue* out = &sample[round * per_round + first * side];
         for (Index i : rows) {
           for (Index k : columns)
             *out++ = {*value++, i == k ? 0 : factor * weights[i] * weights[k]};

@@ -17,6 +17,7 @@ namespace affinityprop {
 namespace {
 
 constexpr std::chrono::milliseconds kPollInterval{50};
+[[maybe_unused]] constexpr std::chrono::milliseconds kLongWait{1}, kLongestAlone{100};
 
 /// Unwinds the other threads once one has failed.
 struct Cancelled {};
@@ -49,7 +50,7 @@ Runtime::Runtime(int threads, double max_memory, std::function<void()> poll)
     : threads_(usable_threads(threads)),
       max_memory_(max_memory),
       poll_(std::move(poll)),
-      next_poll_(std::chrono::steady_clock::now() + kPollInterval) {
+      next_poll_(Clock::now() + kPollInterval) {
   require(threads >= 0 && threads <= 4096, "n_threads must be between 1 and 4096");
   require(max_memory > 0, "max_memory must be positive");
 }
@@ -57,39 +58,57 @@ Runtime::Runtime(int threads, double max_memory, std::function<void()> poll)
 void Runtime::checkpoint() {
   if (cancelled_.load(std::memory_order_relaxed)) throw Cancelled{};
   if (!poll_ || team_member != 0) return;
-  const auto now = std::chrono::steady_clock::now();
+  const auto now = Clock::now();
   if (now < next_poll_) return;
   next_poll_ = now + kPollInterval;
   poll_();
 }
 
-void Runtime::parallel_for(std::size_t tasks, const std::function<void(std::size_t, int)>& body) {
-#ifdef _OPENMP
-  if (tasks > 1 && usable_threads(threads_) > 1 && !omp_in_parallel()) {
-    std::atomic<std::size_t> next{0};
-    std::exception_ptr failure;
-#pragma omp parallel num_threads(threads_)
-    {
-      team_member = omp_get_thread_num();
-      try {
-        for (std::size_t task; (task = next++) < tasks;) {
-          checkpoint();
-          body(task, team_member);
-        }
-      } catch (...) {
-        if (!cancelled_.exchange(true)) failure = std::current_exception();
-      }
-    }
-    cancelled_ = false;
-    if (failure) std::rethrow_exception(failure);
-    return;
-  }
-#endif
+void Runtime::parallel_for(std::size_t tasks, const Body& body) {
   for (std::size_t task = 0; task < tasks; ++task) {
+    if (task + 1 < tasks && has_team() && Clock::now() >= alone_until_) {
+      return share_out(task, tasks, body);
+    }
     checkpoint();
     body(task, 0);
   }
 }
+
+#ifdef _OPENMP
+bool Runtime::has_team() const { return usable_threads(threads_) > 1 && !omp_in_parallel(); }
+
+void Runtime::share_out(std::size_t first, std::size_t last, const Body& body) {
+  std::atomic<std::size_t> next{first};
+  std::atomic<Clock::rep> worked{0};
+  std::exception_ptr failure;
+  const Clock::time_point start = Clock::now();
+#pragma omp parallel num_threads(threads_)
+  {
+    team_member = omp_get_thread_num();
+    const Clock::time_point joined = Clock::now();
+    try {
+      for (std::size_t task; (task = next++) < last;) {
+        checkpoint();
+        body(task, team_member);
+      }
+    } catch (...) {
+      if (!cancelled_.exchange(true)) failure = std::current_exception();
+    }
+    worked += (Clock::now() - joined).count();
+  }
+  cancelled_ = false;
+  if (failure) std::rethrow_exception(failure);
+
+  // Where another process holds a core, a team waits a time slice for its last member, which is
+  // many times what an iteration takes.
+  const Clock::time_point end = Clock::now();
+  const Clock::duration lost = end - start - Clock::duration(worked);
+  if (lost > kLongWait) alone_until_ = end + std::min<Clock::duration>(8 * lost, kLongestAlone);
+}
+#else
+bool Runtime::has_team() const { return false; }
+void Runtime::share_out(std::size_t, std::size_t, const Body&) {}
+#endif
 
 void Reservation::add(double bytes) {
   const auto amount = static_cast<std::int64_t>(std::min(bytes, 1e18));

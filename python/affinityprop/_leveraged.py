@@ -8,7 +8,7 @@ import numpy as np
 from . import _checks, _core
 from ._count import finish_at_count, solve_for_count
 from ._job import Job
-from ._solve import Lists, Solution, allowed_nodes, sample, solve
+from ._solve import Lists, Solution, allowed_nodes, refines, sample, solve
 from ._types import Floats, Indices
 
 # Medoid steps end at this many, or once one gains less than this share of what all have gained.
@@ -28,7 +28,7 @@ def best_of_sweeps(job: Job, preference: float | Floats, count: int | None) -> S
         kept = best.assignment.exemplars
         others = np.setdiff1d(allowed, kept, assume_unique=True)
         fresh = sample(nodes, others, max(len(first) - len(kept), len(first) // 2, 1), generator)
-        lists = Lists(job, np.concatenate([kept, fresh]), is_reused=bool(count))
+        lists = Lists(job, np.concatenate([kept, fresh]))
         if count:
             problem = nodes.problem(best.preference, lists.allowed)
             run = job.propagate(problem, lists.of(problem))
@@ -64,7 +64,7 @@ def _first_sweep(
     if job.nodes.source.may_forbid_links:
         # Adds candidates for the points whose links miss the whole sample.
         among = _core.assign(job.nodes.problem(preference), among).exemplars
-    lists = Lists(job, among, is_reused=bool(count))
+    lists = Lists(job, among)
     if not count:
         return solve(job, preference, lists)
     if count > len(among):
@@ -77,7 +77,7 @@ def _first_sweep(
 
 def _among_members(job: Job, solution: Solution) -> Solution:
     """Repeats the medoid step with every point allowed, which makes up for a coarse sample."""
-    if not job.settings.refine or job.settings.assign != "nearest":
+    if not refines(job):
         return solution
     problem, best = job.nodes.problem(solution.preference), solution.assignment
     with job.reporter.phase("refining"):

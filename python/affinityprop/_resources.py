@@ -2,6 +2,7 @@
 
 import math
 import os
+import resource
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -33,6 +34,9 @@ def free_memory(root: Path = Path("/")) -> float:
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
     with suppress(OSError, KeyError):
         limits.append(1024 * _fields(root / "proc/meminfo")["MemAvailable:"])
+        if (space := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+            mapped = int((root / "proc/self/statm").read_text().split()[0])
+            limits.append(space - mapped * resource.getpagesize())
         limits.extend(_free_in_control_groups(root))
     return max(1.0, 0.9 * min(limits))
 

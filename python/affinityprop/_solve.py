@@ -26,13 +26,12 @@ class Solution:
 class Lists:
     """The neighbour lists that the steps of a job share, among the `allowed` exemplars or all."""
 
-    def __init__(self, job: Job, allowed: Indices | None = None, *, is_reused: bool = True) -> None:
+    def __init__(self, job: Job, allowed: Indices | None = None) -> None:
         self.allowed = allowed
-        self._is_reused = is_reused or job.settings.refine == "swap"
         self._neighbors: _core.Neighbors | None = None
 
-    def of(self, problem: _core.Problem) -> _core.Neighbors | None:
-        if self._is_reused and self._neighbors is None:
+    def of(self, problem: _core.Problem) -> _core.Neighbors:
+        if self._neighbors is None:
             self._neighbors = _core.Neighbors(problem)
         return self._neighbors
 

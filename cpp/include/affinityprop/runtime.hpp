@@ -6,7 +6,6 @@
 #include <functional>
 #include <stdexcept>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "affinityprop/types.hpp"
@@ -22,6 +21,8 @@ class MemoryLimitError : public std::runtime_error {
 /// The threads, memory and interruption of one job. One caller at a time may use it.
 class Runtime {
  public:
+  using Body = std::function<void(std::size_t, int)>;
+
   /// `threads` of 0 takes OpenMP's current limit. `poll` is called on the calling thread about 20
   /// times a second, and cancels the job by throwing.
   explicit Runtime(int threads = 0, double max_memory = kInfinity, std::function<void()> poll = {});
@@ -32,11 +33,11 @@ class Runtime {
   std::int64_t reserved() const { return reserved_; }
 
   /// Runs `body(task, thread)` for every task, and rethrows the first exception.
-  void parallel_for(std::size_t tasks, const std::function<void(std::size_t, int)>& body);
+  void parallel_for(std::size_t tasks, const Body& body);
 
   /// Runs `body(first, last)` over [0, count) in pieces of `grain`.
-  template <class Body>
-  void parallel_ranges(std::size_t count, std::size_t grain, Body&& body) {
+  template <class RangeBody>
+  void parallel_ranges(std::size_t count, std::size_t grain, RangeBody&& body) {
     parallel_for((count + grain - 1) / grain, [&](std::size_t piece, int) {
       body(piece * grain, std::min(count, (piece + 1) * grain));
     });
@@ -47,13 +48,17 @@ class Runtime {
 
  private:
   friend class Reservation;
+  using Clock = std::chrono::steady_clock;
+
+  bool has_team() const;
+  void share_out(std::size_t first, std::size_t last, const Body& body);
 
   int threads_;
   double max_memory_;
   std::atomic<std::int64_t> reserved_{0};
   std::function<void()> poll_;
   std::atomic<bool> cancelled_{false};
-  std::chrono::steady_clock::time_point next_poll_;
+  Clock::time_point next_poll_, alone_until_;
 };
 
 /// Bytes counted against a runtime's limit for as long as this object lives.
