@@ -46,7 +46,10 @@ void bind_rows(py::module_& module) {
   py::class_<Worker> worker(module, "Worker");
   worker.def(py::init<SimilarityPtr, std::shared_ptr<Runtime>>(), py::keep_alive<1, 2>())
       .def("answer", [](Worker& self, const Bytes& shared, const Bytes& own) {
-        return to_array(without_gil([&] { return self.answer(view(shared), view(own)); }));
+        using Reply = std::shared_ptr<const Message>;
+        const Reply reply = without_gil([&] { return self.answer(view(shared), view(own)); });
+        const py::capsule owner(new Reply(reply), [](void* p) { delete static_cast<Reply*>(p); });
+        return Bytes(reply->size(), reply->data(), owner);
       });
   bind_slab<double>(worker);
   bind_slab<float>(worker);

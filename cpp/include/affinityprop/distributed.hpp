@@ -21,7 +21,8 @@ class Worker {
   Worker(SimilarityPtr source, std::shared_ptr<Runtime> runtime);
   ~Worker();
 
-  Message answer(MessageView shared, MessageView own);
+  /// A reply that the caller has let go of lends its memory to the next.
+  std::shared_ptr<const Message> answer(MessageView shared, MessageView own);
 
  private:
   class State;

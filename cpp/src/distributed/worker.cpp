@@ -12,7 +12,14 @@ class Worker::State {
     require(source_ && runtime_, "source and runtime must not be null");
   }
 
-  Message answer(Reader shared, Reader own) {
+  std::shared_ptr<const Message> answer(Reader shared, Reader own) {
+    if (reply_.use_count() != 1) reply_ = std::make_shared<Message>();
+    *reply_ = dispatch(shared, own);
+    return reply_;
+  }
+
+ private:
+  Message dispatch(Reader& shared, Reader& own) {
     const auto request = shared.value<Request>();
     switch (request) {
       case Request::start:
@@ -38,7 +45,6 @@ class Worker::State {
     return {};
   }
 
- private:
   Message start(Reader& shared, Reader& own) {
     rows_.reset();
     auto points = shared.array<Index>();
@@ -72,15 +78,15 @@ class Worker::State {
     own.array(&own_offer_[first_], count);
     rows_->run(input, *output_);
 
-    Message reply;
-    reply.reserve(last_reply_ + last_reply_ / 8);
+    // Dask's workers give freed memory back at once, so a new buffer would be mapped page by page.
+    Message reply = std::move(*reply_);
+    reply.clear();
     write_all(reply, Span<double>(output_->rival).slice(first_, count),
               Indices(output_->choice).slice(first_, count));
     const auto [first_block, last_block] = blocks_of(first_, last_, selected_->size());
     for (Index b = first_block; b < last_block; ++b) {
       write_all(reply, output_->support[b].pages, output_->support[b].values);
     }
-    last_reply_ = reply.size();
     return reply;
   }
 
@@ -203,7 +209,7 @@ class Worker::State {
   Index first_ = 0, last_ = 0;
   std::vector<double> column_total_, own_offer_;
   std::optional<RowOutput> output_;
-  std::size_t last_reply_ = 0;
+  std::shared_ptr<Message> reply_;
 };
 
 Worker::Worker(SimilarityPtr source, std::shared_ptr<Runtime> runtime)
@@ -211,7 +217,7 @@ Worker::Worker(SimilarityPtr source, std::shared_ptr<Runtime> runtime)
 
 Worker::~Worker() = default;
 
-Message Worker::answer(MessageView shared, MessageView own) {
+std::shared_ptr<const Message> Worker::answer(MessageView shared, MessageView own) {
   return state_->answer(Reader(shared), Reader(own));
 }
 
