@@ -15,9 +15,9 @@ MATRICES = ["distances", "kernel", "asymmetric", "integers", "penalised"]
 class RandomJob:
     """`data` and `options` for `cluster`, with the float64 `matrix` and `weights` they mean."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, n=None):
         self._random = np.random.default_rng(seed)
-        self.n = int(self._random.integers(1, self._one_of([5, 12, 12, 60, 60, 330])))
+        self.n = n or int(self._random.integers(1, self._one_of([5, 12, 12, 60, 60, 330])))
         self.options = {"random_state": seed, "n_threads": self._one_of([None, 1, 2])}
         self.dtype = self._one_of([np.float64, np.float64, np.float32])
         extreme = 1e12 if self.dtype is np.float32 else 1e100

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -66,16 +67,18 @@ def check_result(job, result):
         assert result.upper_bound >= max(net, optimum(job, preference)) - slack
 
 
-def check_engines_agree(job):
-    """Briefly and at a high damping, as oscillation amplifies rounding."""
+def check_engines_agree(job, iterations=25):
     job.keep_only("affinity", "power", "preference", "sample_weight", "n_threads")
-    short = {"damping": 0.9, "max_iter": 25, "convergence_iter": 25}
-    dense, pruned = (result_of(job, engine=engine, **short) for engine in ("dense", "pruned"))
+    run = partial(result_of, job, damping=0.9, max_iter=iterations, convergence_iter=iterations)
+    dense, pruned = run(engine="dense"), run(engine="pruned")
     assert bool(dense) == bool(pruned)
     if dense:
-        sizes = abs(dense.self_responsibility[np.isfinite(dense.evidence)])
-        rounding = 1e-6 * np.median(sizes) + 1e-13 * sizes.max()
-        assert_allclose(pruned.evidence, dense.evidence, rtol=1e-6, atol=rounding)
+        able = np.isfinite(dense.evidence)
+        sizes = abs(dense.evidence) + abs(dense.preference)
+        # Oscillation amplifies rounding: this is how far the dense engine strays from itself.
+        stray = run(engine="dense", damping=0.9 + 1e-15).evidence[able] - dense.evidence[able]
+        rounding = 1e-9 * np.median(sizes[able]) + 1e-14 * sizes[able].max() + abs(stray).max()
+        assert_allclose(pruned.evidence, dense.evidence, rtol=1e-9, atol=rounding)
 
 
 def check_other_entry_points(job):
@@ -104,6 +107,11 @@ def test_random_jobs_pass(check, seeds):
     for seed in seeds:
         print("seed", seed)
         check(RandomJob(seed))
+
+
+@pytest.mark.parametrize("seed", range(CASES // 25))
+def test_engines_agree_once_the_transient_is_over_on_larger_jobs(seed):
+    check_engines_agree(RandomJob(seed, n=600 + 97 * (seed % 9)), iterations=130)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
