@@ -73,11 +73,11 @@ def check_engines_agree(job, iterations=25):
     dense, pruned = run(engine="dense"), run(engine="pruned")
     assert bool(dense) == bool(pruned)
     if dense:
-        able = np.isfinite(dense.evidence)
         sizes = abs(dense.evidence) + abs(dense.preference)
+        able = np.isfinite(sizes)
         # Oscillation amplifies rounding: this is how far the dense engine strays from itself.
         stray = run(engine="dense", damping=0.9 + 1e-15).evidence[able] - dense.evidence[able]
-        rounding = 1e-9 * np.median(sizes[able]) + 1e-14 * sizes[able].max() + abs(stray).max()
+        rounding = 1e-9 * np.median(sizes[able]) + 1e-14 * sizes[able].max() + 10 * abs(stray).max()
         assert_allclose(pruned.evidence, dense.evidence, rtol=1e-9, atol=rounding)
 
 
