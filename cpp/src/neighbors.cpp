@@ -19,7 +19,9 @@ Neighbors::Neighbors(Problem problem, int first_length)
       lists_(problem_.size()),
       memory_(problem_.runtime(), "its neighbour lists", kListAdvice) {
   require(first_length >= 0, "first_length must not be negative");
-  if (first_length == 0) first_length_ = problem_.similarity().traits().indexed ? 8 : 96;
+  if (first_length == 0)
+    first_length_ =
+        problem_.similarity().traits().indexed ? 8 : std::clamp(problem_.size() / 32, 24, 96);
 }
 
 bool Neighbors::serves(const Problem& problem) const {

@@ -65,7 +65,7 @@ struct Run {
   std::vector<double> responsibility, availability;
 };
 
-/// Whether `propagate` would store all messages for this problem.
+/// Whether the options, or a tiny problem, call for all messages to be stored.
 bool uses_dense_engine(const Problem& problem, const Options& options);
 
 /// Passes messages until they converge or reach the limit. Give `neighbors` to reuse lists.

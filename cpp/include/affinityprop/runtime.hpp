@@ -31,6 +31,7 @@ class Runtime {
 
   /// The bytes that count against the limit now.
   std::int64_t reserved() const { return reserved_; }
+  bool has_room_for(double bytes) const { return bytes + reserved() <= max_memory_; }
 
   /// Runs `body(task, thread)` for every task, and rethrows the first exception.
   void parallel_for(std::size_t tasks, const Body& body);

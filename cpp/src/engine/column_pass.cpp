@@ -81,7 +81,7 @@ Decisions ColumnPass::run(const RowOutput& rows, const Guidance& guidance) {
   if (!std::exchange(started_, true)) learn_scale(rows.rival);
   const std::size_t n = problem_.size();
   const std::size_t pieces = 4 * problem_.runtime().threads();
-  const std::size_t grain = std::max<std::size_t>(1024, padded(static_cast<Index>(n / pieces)));
+  const std::size_t grain = std::max<std::size_t>(2048, padded(static_cast<Index>(n / pieces)));
   std::vector<Decisions> parts((n - 1) / grain + 1);
   problem_.runtime().parallel_ranges(n, grain, [&](Index first, Index last) {
     sum_blocks(rows.support, first, last, support_.data());

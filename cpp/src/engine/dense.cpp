@@ -14,25 +14,27 @@ const TypedKernels<T>& kernels_for(const T*) {
 
 }  // namespace
 
-DenseRows::DenseRows(const Problem& problem, bool tracks_criterion)
+DenseRows::DenseRows(const Problem& problem, bool tracks_criterion, bool keeps_messages)
     : problem_(problem),
       n_(problem.size()),
+      pitch_((n_ - 1) / kGroupRows + 1),
       block_rows_(rows_per_block(problem.size())),
       memory_(
           problem.runtime(), "the dense engine's n by n arrays",
           "The pruned engine needs none: leave engine, keep_messages, convergence and assign at "
           "their defaults, or raise max_memory.") {
   const bool computed = !problem.similarity().traits().stored;
-  memory_.add((2.0 + computed + tracks_criterion) * sizeof(double) * n_ * n_);
+  memory_.add((2.0 + computed + tracks_criterion + keeps_messages) * sizeof(double) * n_ * n_);
   // Zeroed in pieces, to stay interruptible.
-  for (std::vector<double>* matrix : {&responsibility, &availability, &criterion_}) {
+  for (Matrix* matrix : {&responsibility_, &availability_, &criterion_}) {
     if (matrix == &criterion_ && !tracks_criterion) break;
-    matrix->reserve(n_ * n_);
-    while (matrix->size() < n_ * n_) {
+    matrix->reserve(n_ * pitch_);
+    while (matrix->size() < n_ * pitch_) {
       problem.runtime().checkpoint();
-      matrix->resize(std::min(n_ * n_, matrix->size() + (1 << 22)));
+      matrix->resize(std::min(n_ * pitch_, matrix->size() + (1 << 19)));
     }
   }
+  column_total_.resize(pitch_);
   if (!computed) return;
   similarities_.reset(new double[n_ * n_]);
   const std::vector<Index> points = index_range(0, n_);
@@ -47,8 +49,8 @@ void DenseRows::for_rows(std::size_t block, Body&& body) {
   std::vector<Index> columns;
   std::vector<double> gathered;
   for (std::size_t i = block * block_rows_; i < std::min(n_, (block + 1) * block_rows_); ++i) {
-    const DenseRow row = {&responsibility[i * n_], &availability[i * n_], problem_.weights()[i],
-                          static_cast<Index>(i), static_cast<Index>(n_)};
+    const DenseRow row = {row_of(responsibility_, i), row_of(availability_, i),
+                          problem_.weights()[i], static_cast<Index>(i), static_cast<Index>(n_)};
     const Similarity::StoredRow stored = similarities_
                                              ? Similarity::StoredRow{&similarities_[i * n_]}
                                              : problem_.similarity().stored_row(row.diagonal);
@@ -67,8 +69,12 @@ void DenseRows::for_rows(std::size_t block, Body&& body) {
 
 void DenseRows::run(const RowInput& input, RowOutput& output) {
   // A damping of 1 leaves the availabilities as they are, but would make NaN of a total of -inf.
-  const std::vector<double> no_totals(settled_ ? n_ : 0);
-  const double* const totals = settled_ ? no_totals.data() : input.column_total;
+  double* const totals = row_of(column_total_, 0);
+  if (settled_) {
+    std::fill_n(totals, n_, 0.0);
+  } else {
+    std::copy_n(input.column_total, n_, totals);
+  }
   const double last_damping = settled_ ? 1 : input.last_damping;
   problem_.runtime().parallel_for(output.support.size(), [&](std::size_t block, int) {
     BlockSupport& support = output.support[block];
@@ -92,9 +98,11 @@ void DenseRows::run(const RowInput& input, RowOutput& output) {
 
 void DenseRows::settle(const double* column_total, double damping) {
   if (std::exchange(settled_, true)) return;
+  double* const totals = row_of(column_total_, 0);
+  std::copy_n(column_total, n_, totals);
   problem_.runtime().parallel_for((n_ - 1) / block_rows_ + 1, [&](std::size_t block, int) {
     for_rows(block, [&](const DenseRow& row, const auto* similarity) {
-      kernels_for(similarity).update_availabilities(row, similarity, column_total, damping);
+      kernels_for(similarity).update_availabilities(row, similarity, totals, damping);
     });
   });
 }
@@ -104,16 +112,32 @@ bool DenseRows::criterion_is_steady(double tolerance, double typical) {
   problem_.runtime().parallel_ranges(n_, block_rows_, [&](std::size_t first, std::size_t last) {
     bool steady = true;
     for (std::size_t i = first; i < last; ++i) {
+      const double *responsibility = row_of(responsibility_, i),
+                   *availability = row_of(availability_, i);
+      double* const before = row_of(criterion_, i);
       for (std::size_t k = 0; k < n_; ++k) {
-        const std::size_t entry = i * n_ + k;
-        const double criterion = responsibility[entry] + availability[entry];
-        steady = steady && (k == i || is_steady(criterion_[entry], criterion, tolerance, typical));
-        criterion_[entry] = criterion;
+        const double criterion = responsibility[k] + availability[k];
+        steady = steady && (k == i || is_steady(before[k], criterion, tolerance, typical));
+        before[k] = criterion;
       }
     }
     if (!steady) all_steady = false;
   });
   return all_steady;
+}
+
+std::pair<std::vector<double>, std::vector<double>> DenseRows::take_messages() {
+  const auto unpadded = [&](Matrix matrix) {
+    std::vector<double> values;
+    values.reserve(n_ * n_);
+    for (std::size_t i = 0; i < n_; ++i) {
+      problem_.runtime().checkpoint();
+      values.insert(values.end(), row_of(matrix, i), row_of(matrix, i) + n_);
+    }
+    return values;
+  };
+  std::vector<double> responsibility = unpadded(std::move(responsibility_));
+  return {std::move(responsibility), unpadded(std::move(availability_))};
 }
 
 }  // namespace affinityprop

@@ -12,7 +12,7 @@ namespace affinityprop {
 /// The diagonals of its matrices mean nothing: the driver holds those messages.
 class DenseRows final : public RowPass {
  public:
-  DenseRows(const Problem& problem, bool tracks_criterion);
+  DenseRows(const Problem& problem, bool tracks_criterion, bool keeps_messages);
 
   void run(const RowInput& input, RowOutput& output) override;
 
@@ -22,19 +22,24 @@ class DenseRows final : public RowPass {
   /// After settle(): whether each off-diagonal entry of R + A is near its value at the last call.
   bool criterion_is_steady(double tolerance, double typical);
 
-  std::vector<double> responsibility, availability;
+  /// Gives up R and A as row-major n by n arrays.
+  std::pair<std::vector<double>, std::vector<double>> take_messages();
 
  private:
   /// Calls `body(row, similarities)` for the rows of a block, with float or double similarities.
   template <class Body>
   void for_rows(std::size_t block, Body&& body);
 
+  /// Rows are padded to whole groups of columns, and so aligned.
+  using Matrix = std::vector<Lanes>;
+  double* row_of(Matrix& matrix, std::size_t i) const { return matrix[i * pitch_].lane; }
+
   const Problem& problem_;
-  std::size_t n_, block_rows_;
+  std::size_t n_, pitch_, block_rows_;
   Reservation memory_;
   /// Computed similarities, which would cost too much to compute in every iteration.
   std::unique_ptr<double[]> similarities_;
-  std::vector<double> criterion_;
+  Matrix responsibility_, availability_, criterion_, column_total_;
   bool settled_ = false;
 };
 

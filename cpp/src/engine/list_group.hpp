@@ -13,16 +13,10 @@ struct ListGroup {
 
   Index slots() const { return static_cast<Index>(tracked.size()); }
 
-  bool is_tracked(int lane, Index column) const {
-    bool found = false;
-    for (const TrackedSlot& slot : tracked) found |= slot.column.lane[lane] == column;
-    return found;
-  }
-
   void track(int lane, Hit entry, double shortfall) {
     const Index j = tracked_count.lane[lane]++;
     if (j == slots()) {
-      tracked.reserve((j / 2 + 1) * 2);
+      if (tracked.size() == tracked.capacity()) tracked.reserve(j + 2 + j / 4);
       tracked.emplace_back();
       for (int each = 0; each < kGroupRows; ++each) clear(j, each);
     }

@@ -41,11 +41,30 @@ struct alignas(64) Block {
   Index unsure = 0;
 };
 
+/// The columns that one row tracks. In a tight clump that may be all of them.
+class Marks {
+ public:
+  explicit Marks(Index n) : stamps_(n) {}
+
+  void reset(const ListGroup& group, int lane) {
+    ++stamp_;
+    for (Index j = 0; j < group.tracked_count.lane[lane]; ++j) {
+      stamps_[group.tracked[j].column.lane[lane]] = stamp_;
+    }
+  }
+  bool has(Index column) const { return stamps_[column] == stamp_; }
+
+ private:
+  std::vector<std::uint64_t> stamps_;
+  std::uint64_t stamp_ = 0;
+};
+
 struct alignas(64) Workspace {
-  explicit Workspace(Index n) : support(padded(n)), mean_best(rows_per_block(n)) {}
+  explicit Workspace(Index n) : support(padded(n)), mean_best(rows_per_block(n)), tracked(n) {}
 
   GroupOffers offers[kGroupsAtOnce] = {};
   std::vector<double> support, mean_best;
+  Marks tracked;
   std::vector<Lanes> added;
   std::vector<Index> places;
   std::vector<Query> queries;
@@ -172,8 +191,9 @@ class ListRows final : public PrunedRows {
     }
     ceilings_.raised->within(queries, [&](std::size_t position, std::vector<Hit>& hits) {
       const auto [g, lane] = batch.locate(queries[position].row);
+      if (!hits.empty()) batch.space.tracked.reset(batch.groups[g], lane);
       for (const Hit& hit : hits) {
-        if (batch.groups[g].is_tracked(lane, hit.column)) continue;
+        if (batch.space.tracked.has(hit.column)) continue;
         batch.groups[g].watch_floor.lane[lane] = kInfinity;
       }
     });
@@ -199,6 +219,7 @@ class ListRows final : public PrunedRows {
         const Index i = group.first_row + lane;
         if (!ceilings_.hold && i + 3 < last_row) prefetch_list(i + 3, 96);
         const Neighbors::List& list = lists_[i];
+        space.tracked.reset(group, lane);
         for (Index j : listed_above(i, terms_.availability, terms_.largest_availability,
                                     offers.second.lane[lane], space)) {
           challenge(batch, g, lane, {list.columns[j], list.similarities[j]}, j);
@@ -223,6 +244,7 @@ class ListRows final : public PrunedRows {
         space.requests.push_back({query.row, kInfinity});
         effort = 0;
       }
+      if (!hits.empty()) space.tracked.reset(batch.groups[g], lane);
       for (const Hit& hit : hits) challenge(batch, g, lane, hit, kUnlisted);
       if (ceilings_.calm) watch(batch, g, lane, hits);
     });
@@ -257,14 +279,12 @@ class ListRows final : public PrunedRows {
 
   /// Tracks an entry that could be among its row's top two, and merges its offer in.
   void challenge(const Batch& batch, std::size_t g, int lane, Hit entry, Index place) const {
+    if (batch.space.tracked.has(entry.column)) return;
     GroupOffers& offers = batch.space.offers[g];
     TopTwo top = {offers.first.lane[lane], offers.second.lane[lane],
                   static_cast<Index>(offers.column.lane[lane])};
     const double availability = terms_.availability[entry.column];
-    if (entry.column == top.place || availability + entry.similarity <= top.second ||
-        batch.groups[g].is_tracked(lane, entry.column)) {
-      return;
-    }
+    if (availability + entry.similarity <= top.second) return;
     const double shortfall = track(batch, g, lane, entry, place);
     consider(top, offer(availability, shortfall, terms_.decay, entry.similarity), entry.column);
     offers.first.lane[lane] = top.first;
@@ -280,20 +300,21 @@ class ListRows final : public PrunedRows {
     const auto is_near = [&](Hit entry) {
       return ceilings_.levels[entry.column] + entry.similarity >= floor;
     };
-    group.untrack(lane, is_near);
     group.watch_floor.lane[lane] = kInfinity;
     const Indices places =
         listed_above(i, ceilings_.levels.data(), ceilings_.highest, floor, batch.space);
     if (places.size() + std::count_if(unlisted.begin(), unlisted.end(), is_near) > kLongestWatch) {
       return;
     }
+    group.untrack(lane, is_near);
+    Marks& tracked = batch.space.tracked;
+    tracked.reset(group, lane);
     for (Index j : places) {
       const Hit entry = {lists_[i].columns[j], lists_[i].similarities[j]};
-      if (!group.is_tracked(lane, entry.column)) track(batch, g, lane, entry, j);
+      if (!tracked.has(entry.column)) track(batch, g, lane, entry, j);
     }
     for (const Hit& hit : unlisted) {
-      if (is_near(hit) && !group.is_tracked(lane, hit.column))
-        track(batch, g, lane, hit, kUnlisted);
+      if (is_near(hit) && !tracked.has(hit.column)) track(batch, g, lane, hit, kUnlisted);
     }
     group.watch_floor.lane[lane] = floor;
   }
@@ -339,7 +360,7 @@ class ListRows final : public PrunedRows {
         kernels_.catch_up(list, group.mean_best, lane, window_, shortfalls.data());
         group.next_similarity.lane[lane] = list.similarities[0];
       }
-      if (ceilings_.calm) continue;
+      if (ceilings_.calm && group.watch_floor.lane[lane] < kInfinity) continue;
       group.untrack(lane, [&](Hit entry) {
         return terms_.availability[entry.column] + entry.similarity >= offers.second.lane[lane];
       });

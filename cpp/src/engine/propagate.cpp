@@ -2,16 +2,42 @@
 
 #include "affinityprop/propagate.hpp"
 
+#include <tuple>
+
 #include "common.hpp"
 #include "engine/column_pass.hpp"
 #include "engine/dense.hpp"
 #include "engine/monitor.hpp"
+#include "engine/pruned.hpp"
 
 namespace affinityprop {
 namespace {
 
-/// Up to this many points the dense arrays stay in the cache, and beat any bookkeeping.
-constexpr Index kDenseLimit = 150;
+/// Up to this many points the dense arrays beat any bookkeeping.
+constexpr Index kAlwaysDense = 100;
+/// Up to this many they stay in the cache, and beat lists that hold a good share of each row.
+constexpr Index kDenseInCache = 1400;
+
+/// A cluster grows until its members' gains over its rim pay for an exemplar. This asks whether,
+/// for a few rows, a sixth of all points fall far short of that.
+bool has_huge_clusters(const Problem& problem) {
+  constexpr Index kRows = 6;
+  const Index n = problem.size();
+  const Indices candidates = problem.candidates();
+  std::vector<Index> rows;
+  for (Index j = 0; j < kRows; ++j) rows.push_back(candidates[j * candidates.size() / kRows]);
+  std::vector<double> values(kRows * candidates.size());
+  problem.similarity().block(rows, candidates, values.data());
+  const std::size_t rim = n / 6;
+  Index votes = 0;
+  for (Index j = 0; j < kRows && rim < candidates.size(); ++j) {
+    double* const row = &values[j * candidates.size()];
+    std::nth_element(row, row + rim, row + candidates.size(), std::greater<>());
+    const double gains = std::accumulate(row, row + rim, 0.0) - rim * row[rim];
+    votes += 4 * gains < row[rim] - problem.preferences()[rows[j]];
+  }
+  return 2 * votes >= kRows;
+}
 
 bool needs_dense(const Options& options) {
   return options.keep_messages || options.convergence == Convergence::criterion;
@@ -49,8 +75,7 @@ Run drive(const Problem& problem, const Options& options, RowPass& rows, DenseRo
 
   if (options.keep_messages) {
     dense->settle(columns.column_total.data(), run.history.back().damping);
-    run.responsibility = std::move(dense->responsibility);
-    run.availability = std::move(dense->availability);
+    std::tie(run.responsibility, run.availability) = dense->take_messages();
     for (std::size_t n = problem.size(), k = 0; k < n; ++k) {
       run.responsibility[k * (n + 1)] = columns.self_responsibility[k];
       run.availability[k * (n + 1)] = columns.self_availability[k];
@@ -69,15 +94,20 @@ Run propagate(const Problem& problem, const Options& options, RowPass& rows) {
 }
 
 bool uses_dense_engine(const Problem& problem, const Options& options) {
-  const bool dense_pays = problem.size() <= kDenseLimit && !problem.similarity().traits().sparse;
+  const bool dense_pays = problem.size() <= kAlwaysDense && !problem.similarity().traits().sparse;
   return options.engine == Engine::dense ||
          (options.engine == Engine::automatic && (dense_pays || needs_dense(options)));
 }
 
 Run propagate(const Problem& problem, const Options& options,
               std::shared_ptr<Neighbors> neighbors) {
-  if (uses_dense_engine(problem, options)) {
-    DenseRows rows(problem, options.convergence == Convergence::criterion);
+  const double n = problem.size();
+  const Similarity& similarity = problem.similarity();
+  const bool may_be_dense = options.engine == Engine::automatic && n <= kDenseInCache &&
+                            !similarity.traits().sparse && !suits_tiles(problem) &&
+                            problem.runtime().has_room_for(32 * n * n);
+  if (uses_dense_engine(problem, options) || (may_be_dense && has_huge_clusters(problem))) {
+    DenseRows rows(problem, options.convergence == Convergence::criterion, options.keep_messages);
     return drive(problem, options, rows, &rows);
   }
   const Index blocks = (problem.size() - 1) / rows_per_block(problem.size()) + 1;

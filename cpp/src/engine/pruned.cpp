@@ -8,6 +8,9 @@ namespace {
 /// Shortfalls are stored divided by the decay, which restarts before they could overflow.
 constexpr double kSmallestDecay = 1e-30;
 
+/// A pass over less is over before its vectors could move between cores.
+constexpr double kBytesWorthThreads = 5e5;
+
 constexpr double kNoSurplus[kWindow] = {};
 
 }  // namespace
@@ -39,7 +42,7 @@ void PrunedRows::run(const RowInput& input, RowOutput& output) {
   const double rescale = advance_terms(input);
   advance(input);
   const Index size = rows_per_block(problem_.size());
-  problem_.runtime().parallel_for(block_bytes_.size(), [&](std::size_t b, int thread) {
+  const auto pass = [&](std::size_t b, int thread) {
     const Index block = first_block_ + static_cast<Index>(b), first = block * size;
     const Index last = first + std::min(size, problem_.size() - first);
     BlockSupport& support = output.support[block];
@@ -47,7 +50,14 @@ void PrunedRows::run(const RowInput& input, RowOutput& output) {
     bytes += support.values.capacity() * sizeof(double);
     if (bytes <= block_bytes_[b]) return;
     memory_.add(static_cast<double>(bytes - std::exchange(block_bytes_[b], bytes)));
-  });
+  };
+  const std::size_t blocks = block_bytes_.size();
+  if (terms_.last_gain == 0 ||
+      std::accumulate(block_bytes_.begin(), block_bytes_.end(), 0.0) > kBytesWorthThreads) {
+    return problem_.runtime().parallel_for(blocks, pass);
+  }
+  problem_.runtime().checkpoint();
+  for (std::size_t b = 0; b < blocks; ++b) pass(b, 0);
 }
 
 double PrunedRows::advance_terms(const RowInput& input) {
@@ -91,7 +101,7 @@ double PrunedRows::advance_terms(const RowInput& input) {
 std::unique_ptr<RowPass> pruned_rows(const Problem& problem, std::shared_ptr<Neighbors> neighbors,
                                      Index first_block, Index last_block) {
   require(!neighbors || neighbors->serves(problem), "neighbors were made for another problem");
-  if (auto tiles = tile_rows(problem, first_block, last_block)) return tiles;
+  if (suits_tiles(problem)) return tile_rows(problem, first_block, last_block);
   if (!neighbors) neighbors = std::make_shared<Neighbors>(problem);
   return list_rows(problem, std::move(neighbors), first_block, last_block);
 }

@@ -70,7 +70,8 @@ class PrunedRows : public RowPass {
 std::unique_ptr<RowPass> list_rows(const Problem& problem, std::shared_ptr<Neighbors> neighbors,
                                    Index first_block, Index last_block);
 
-/// Null unless the points have few dimensions, and are numbered for locality.
+/// Whether the points have few dimensions, and are numbered for locality.
+bool suits_tiles(const Problem& problem);
 std::unique_ptr<RowPass> tile_rows(const Problem& problem, Index first_block, Index last_block);
 
 inline Lanes same_lanes(double value) {

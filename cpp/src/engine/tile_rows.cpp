@@ -344,11 +344,14 @@ bool is_numbered_for_locality(const Similarity& similarity) {
 
 }  // namespace
 
-std::unique_ptr<RowPass> tile_rows(const Problem& problem, Index first_block, Index last_block) {
+bool suits_tiles(const Problem& problem) {
   const Similarity::Coordinates points = problem.similarity().coordinates();
-  const bool suits = points.values && points.dimensions <= kMostTileDimensions &&
-                     is_numbered_for_locality(problem.similarity());
-  return suits ? std::make_unique<TiledRows>(problem, first_block, last_block) : nullptr;
+  return points.values && points.dimensions <= kMostTileDimensions &&
+         is_numbered_for_locality(problem.similarity());
+}
+
+std::unique_ptr<RowPass> tile_rows(const Problem& problem, Index first_block, Index last_block) {
+  return std::make_unique<TiledRows>(problem, first_block, last_block);
 }
 
 }  // namespace affinityprop

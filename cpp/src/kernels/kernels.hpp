@@ -15,7 +15,8 @@ struct TopTwo {
   std::int32_t place;
 };
 
-/// One row of the dense engine.
+/// One row of the dense engine. Its arrays, apart from the similarities, are padded to whole
+/// groups.
 struct DenseRow {
   double* responsibility;
   double* availability;

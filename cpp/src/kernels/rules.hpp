@@ -3,6 +3,10 @@
 // The update rules, stated once for scalars and vectors. Internal linkage keeps each instruction
 // set's copy to itself.
 
+#if defined(__SSE2__)
+#include <immintrin.h>
+#endif
+
 #include "kernels/kernels.hpp"
 
 namespace affinityprop {
@@ -18,15 +22,25 @@ inline V smaller(V a, V b) {
   return a < b ? a : b;
 }
 
+// The same in one instruction, where GCC would compare and blend, or branch.
+#if defined(__SSE2__)
+inline __m128d larger(__m128d a, __m128d b) { return _mm_max_pd(a, b); }
+inline __m128d smaller(__m128d a, __m128d b) { return _mm_min_pd(a, b); }
+inline double larger(double a, double b) { return larger(_mm_set1_pd(a), _mm_set1_pd(b))[0]; }
+inline double smaller(double a, double b) { return smaller(_mm_set1_pd(a), _mm_set1_pd(b))[0]; }
+#endif
+#if defined(__AVX2__)
+inline __m256d larger(__m256d a, __m256d b) { return _mm256_max_pd(a, b); }
+inline __m256d smaller(__m256d a, __m256d b) { return _mm256_min_pd(a, b); }
+#endif
+#if defined(__AVX512F__)
+inline __m512d larger(__m512d a, __m512d b) { return _mm512_maskz_max_pd(0xff, a, b); }
+inline __m512d smaller(__m512d a, __m512d b) { return _mm512_maskz_min_pd(0xff, a, b); }
+#endif
+
 template <class V>
 inline V positive_part(V value) {
   return larger(value, V{});
-}
-
-/// Through a vector, as compilers would make a branch of the scalar form, and mispredict it.
-inline double positive_part(double value) {
-  typedef double Two __attribute__((vector_size(16)));
-  return positive_part(Two{value, value})[0];
 }
 
 /// Assigns at damping 0, where a blend would turn -inf into NaN.
@@ -38,7 +52,7 @@ inline V damp(V old, V target, double damping) {
 /// a(i,k) = min(0, c(k) - max(0, r(i,k))), before damping.
 template <class V>
 inline V availability_target(V column_total, V responsibility) {
-  return V{} - positive_part(positive_part(responsibility) - column_total);
+  return smaller(column_total - positive_part(responsibility), V{});
 }
 
 /// r(i,k) = g s(i,k) - M(i), for a column that has never won its row.

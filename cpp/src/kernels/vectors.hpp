@@ -4,9 +4,7 @@
 
 #include <cstdint>
 
-#if defined(__SSE2__)
-#include <immintrin.h>
-#elif defined(__aarch64__)
+#if defined(__aarch64__)
 #include <arm_neon.h>
 #endif
 
@@ -59,6 +57,22 @@ inline Doubles widen(const float* source) {
 
 inline Doubles all(double value) { return value - Doubles{}; }
 inline Floats all(float value) { return value - Floats{}; }
+
+/// The first `count` values, fewer than a vector's, and then zeros.
+template <class T>
+inline Doubles widen_first(const T* source, int count) {
+#if defined(__AVX512F__)
+  const auto mask = static_cast<__mmask8>((1u << count) - 1);
+  if constexpr (sizeof(T) == sizeof(double))
+    return _mm512_maskz_loadu_pd(mask, source);
+  else
+    return _mm512_maskz_cvtps_pd(mask, _mm256_maskz_loadu_ps(mask, source));
+#else
+  Doubles values = {};
+  for (int lane = 0; lane + 1 < kDoubles; ++lane) values[lane] = lane < count ? source[lane] : 0;
+  return values;
+#endif
+}
 
 inline Doubles lane_numbers() {
   Doubles numbers;
@@ -136,6 +150,17 @@ inline double sum_lanes(const Doubles* parts) {
   return two[0] + two[1];
 }
 
+/// The largest lane, in every lane.
+inline Doubles largest_lane(Doubles values) {
+#pragma GCC unroll 3
+  for (int step = kDoubles / 2; step > 0; step /= 2) {
+    Doubles swapped;
+    for (int lane = 0; lane < kDoubles; ++lane) swapped[lane] = values[lane ^ step];
+    values = larger(values, swapped);
+  }
+  return values;
+}
+
 /// The two largest values of each lane, and the place of the first.
 struct LaneTops {
   Doubles first = all(-kInf), second = all(-kInf), place = {};
@@ -146,11 +171,12 @@ struct LaneTops {
     first = larger(first, offers);
   }
 
-  void merge_into(TopTwo& top) const {
-    for (int lane = 0; lane < kDoubles; ++lane) {
-      affinityprop::consider(top, first[lane], static_cast<std::int32_t>(place[lane]));
-      top.second = larger(top.second, second[lane]);
-    }
+  /// Of equal firsts, the one with the lowest place wins, on any instruction set.
+  TopTwo over_lanes() const {
+    const Doubles top = largest_lane(first);
+    const Doubles lowest = -largest_lane(first == top ? -place : all(-kInf));
+    const Doubles next = largest_lane(place == lowest ? second : first);
+    return {top[0], next[0], static_cast<std::int32_t>(lowest[0])};
   }
 };
 
