@@ -173,7 +173,7 @@ print(ap.cluster(X, n_threads=1).converged)
 
 def test_by_default_a_run_beyond_the_machine_is_refused_before_it_allocates():
     points = np.arange(1e6)[:, None]
-    with pytest.raises(MemoryError, match=r"at least 2\.4e\+04 GB"):
+    with pytest.raises(MemoryError, match=r"at least 3\.2e\+04 GB"):
         ap.cluster(points, preference=-1, keep_messages=True)
 
 
