@@ -78,7 +78,17 @@ void Runtime::parallel_for(std::size_t tasks, const Body& body) {
 bool Runtime::has_team() const { return usable_threads(threads_) > 1 && !omp_in_parallel(); }
 
 void Runtime::share_out(std::size_t first, std::size_t last, const Body& body) {
-  std::atomic<std::size_t> next{first};
+  // A thread starts on the same share in every iteration, so that its cache is of use, and then
+  // helps with the others.
+  struct alignas(64) Share {
+    std::atomic<std::size_t> next;
+    std::size_t end;
+  };
+  std::vector<Share> shares(threads_);
+  for (std::size_t j = 0, count = shares.size(); j < count; ++j) {
+    shares[j].next = first + (last - first) * j / count;
+    shares[j].end = first + (last - first) * (j + 1) / count;
+  }
   std::atomic<Clock::rep> worked{0};
   std::exception_ptr failure;
   const Clock::time_point start = Clock::now();
@@ -87,9 +97,12 @@ void Runtime::share_out(std::size_t first, std::size_t last, const Body& body) {
     team_member = omp_get_thread_num();
     const Clock::time_point joined = Clock::now();
     try {
-      for (std::size_t task; (task = next++) < last;) {
-        checkpoint();
-        body(task, team_member);
+      for (int offset = 0; offset < threads_; ++offset) {
+        Share& share = shares[(team_member + offset) % threads_];
+        for (std::size_t task; share.next < share.end && (task = share.next++) < share.end;) {
+          checkpoint();
+          body(task, team_member);
+        }
       }
     } catch (...) {
       if (!cancelled_.exchange(true)) failure = std::current_exception();

@@ -73,6 +73,7 @@ double PrunedRows::advance_terms(const RowInput& input) {
   if (terms_.last_gain > 0) window_.steps = step + 1;
   for (double& rate : window_.sinking_rate) rate *= rescale;
   window_.gain[step] = terms_.last_gain;
+  window_.fade[step] = step ? window_.fade[step - 1] * damping : 1;
   window_.sinking_rate[step] = terms_.sinking_rate;
 
   constexpr std::size_t kGrain = 2048;

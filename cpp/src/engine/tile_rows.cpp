@@ -6,6 +6,7 @@
 #include "engine/page_tree.hpp"
 #include "engine/pruned.hpp"
 #include "engine/support.hpp"
+#include "engine/tile_group.hpp"
 
 namespace affinityprop {
 namespace {
@@ -15,47 +16,17 @@ constexpr double kReachMargin = 1.03;
 /// Widens a radius past the rounding of the terms that it comes from.
 constexpr double kSlack = 1 + 1e-9;
 
-struct Tile {
-  TileView view() {
-    return {&rows, tracked.data(), positions.data(), static_cast<Index>(tracked.size())};
-  }
-
-  std::size_t bytes() const {
-    return tracked.capacity() * sizeof(TrackedColumn) + shortfalls.capacity() * sizeof(Lanes) +
-           (positions.capacity() + active.capacity() + stored.capacity()) * sizeof(Index);
-  }
-
-  /// Tracks a column from the shortfalls that it had when the window began.
-  void track(Index position, Index point) {
-    const std::size_t j = tracked.size();
-    if (j == tracked.capacity()) tracked.reserve(j + 4 + j / 4);
-    if (j == positions.size()) positions.resize(j + kTrackedPadding, -1);
-    positions[j] = position;
-    Lanes& shortfall = tracked.emplace_back().shortfall;
-    const auto page = std::find(stored.begin(), stored.end(), position / kGroupRows);
-    if (page != stored.end()) {
-      shortfall = shortfalls[(page - stored.begin()) * kGroupRows + position % kGroupRows];
-    }
-    const Index lane = point - rows.first_row;
-    if (lane >= 0 && lane < size) shortfall.lane[lane] = -kInfinity;
-  }
-
-  Index size;
-  std::vector<TrackedColumn> tracked;
-  std::vector<Index> positions;
-  /// The pages within reach, which has only widened since the window began.
-  std::vector<Index> active;
-  /// The pages that were active in an earlier window, and their columns' shortfalls.
-  std::vector<Index> stored;
-  std::vector<Lanes> shortfalls;
-  TileRows rows;
-};
-
 /// Tiles that walk the tree together.
 struct Party {
   Probes probes;
   int size;
-  Tile tiles[kGroupRows];
+  TileGroup tiles[kGroupRows];
+};
+
+struct alignas(64) Block {
+  std::vector<Party> parties;
+  /// By position: the pages that its tiles have reached or tracked.
+  PageSet pages;
 };
 
 struct alignas(64) Workspace {
@@ -65,16 +36,16 @@ struct alignas(64) Workspace {
         stored_at(pages, -1),
         by_position(pages * kGroupRows),
         by_point(padded(n)),
-        position_pages(pages * kGroupRows),
         point_pages(n) {}
 
   GroupOffers offers[kGroupRows] = {};
   std::vector<FoundPage> found;
   std::vector<Index> positions, stored_at;
   std::vector<Lanes*> shortfalls;
-  /// The block's support, and the pages that have any.
+  std::vector<Lanes> fresh_shortfalls;
+  /// The block's support, and the pages of points that have any.
   std::vector<double> by_position, by_point;
-  PageSet position_pages, point_pages;
+  PageSet point_pages;
   BlockSupport harvested;
 };
 
@@ -84,24 +55,25 @@ class TiledRows final : public PrunedRows {
       : PrunedRows(problem, first_block, last_block, sizeof(Party) / kGroupRows / kGroupRows),
         tree_(problem_),
         kernels_(kernels().tiles[tree_.dimensions() - kLeastTileDimensions]),
-        blocks_(last_block - first_block),
+        blocks_(last_block - first_block, Block{{}, PageSet(tree_.page_count() * kGroupRows)}),
         workspaces_(problem.runtime().threads(), {tree_.page_count(), problem.size()}) {}
 
  private:
   void advance(const RowInput&) override { tree_.advance(terms_); }
 
   std::size_t iterate(const Task& task) override {
-    std::vector<Party>& parties = blocks_[task.block];
+    auto& [parties, pages] = blocks_[task.block];
     if (parties.empty()) start(parties, task.first_row, task.last_row);
     Workspace& space = workspaces_[task.thread];
     std::size_t bytes = 0;
     for (Party& party : parties) {
-      if (task.rescale != 1) rescale(party, task.rescale);
-      find_offers(party, task.input, space);
+      for (int lane = 0; task.rescale != 1 && lane < party.size; ++lane)
+        party.tiles[lane].rescale(task.rescale);
+      find_offers(party, task.input, pages, space);
       for (int lane = 0; lane < party.size; ++lane) {
         choose(party.tiles[lane], space.offers[lane], task);
       }
-      extend_reach(party, space);
+      extend_reach(party, pages, space);
       for (int lane = 0; lane < party.size; ++lane) {
         const auto ahead = &parties.back() - &party;
         if (ahead > 1)
@@ -111,14 +83,16 @@ class TiledRows final : public PrunedRows {
         bytes += party.tiles[lane].bytes();
       }
     }
-    harvest(space, task.support);
+    harvest(pages, space, task.support);
     return bytes;
   }
 
-  [[gnu::always_inline]] static void prefetch_tile(const Tile& tile) {
+  [[gnu::always_inline]] static void prefetch_tile(const TileGroup& tile) {
     prefetch(tile.tracked.data(), tile.tracked.size());
     prefetch(tile.positions.data(), tile.tracked.size());
     prefetch(tile.active.data(), tile.active.size());
+    prefetch(tile.resting_bonuses.data(), tile.resting.size());
+    prefetch(tile.resting.data(), tile.resting.size());
   }
 
   void start(std::vector<Party>& parties, Index first_row, Index last_row) const {
@@ -131,7 +105,7 @@ class TiledRows final : public PrunedRows {
   }
 
   void place(Party& party, int slot, Index first_row, Index size) const {
-    Tile& tile = party.tiles[slot];
+    TileGroup& tile = party.tiles[slot];
     TileRows& rows = tile.rows;
     tile.size = size;
     rows.first_row = first_row;
@@ -160,13 +134,6 @@ class TiledRows final : public PrunedRows {
     }
   }
 
-  static double least(const Lanes& lanes) {
-    return *std::min_element(lanes.lane, lanes.lane + kGroupRows);
-  }
-  static double greatest(const Lanes& lanes) {
-    return *std::max_element(lanes.lane, lanes.lane + kGroupRows);
-  }
-
   /// Beyond this squared distance, no row's similarity reaches its `levels + shift`.
   static double radius(const TileRows& rows, const Lanes& levels, double shift) {
     double widest = 0;
@@ -177,18 +144,11 @@ class TiledRows final : public PrunedRows {
     return kSlack * widest;
   }
 
-  static void rescale(Party& party, double factor) {
-    for (Tile& tile : party.tiles) {
-      for (Lanes& lanes : tile.shortfalls) rescale_shortfalls(lanes, factor);
-      for (TrackedColumn& column : tile.tracked) rescale_shortfalls(column.shortfall, factor);
-    }
-  }
-
-  void find_offers(Party& party, const RowInput& input, Workspace& space) const {
+  void find_offers(Party& party, const RowInput& input, PageSet& pages, Workspace& space) const {
     Probes& probes = party.probes;
     probes.radius = same_lanes(-1);
     for (int lane = 0; lane < party.size; ++lane) {
-      Tile& tile = party.tiles[lane];
+      TileGroup& tile = party.tiles[lane];
       GroupOffers& offers = space.offers[lane];
       kernels().groups.open(input.own_offer + tile.rows.first_row, tile.size, window_,
                             tile.rows.mean_best, offers);
@@ -197,44 +157,67 @@ class TiledRows final : public PrunedRows {
       probes.floor.lane[lane] = std::max(least(offers.second), -kLargestDouble);
       probes.radius.lane[lane] = radius(tile.rows, offers.second, -terms_.largest_availability);
     }
-    const Index pages = kernels_.walk(tree_.view, probes, space.found.data());
+    const Index walked = kernels_.walk(tree_.view, probes, space.found.data());
     for (int lane = 0; lane < party.size; ++lane) {
-      Tile& tile = party.tiles[lane];
+      TileGroup& tile = party.tiles[lane];
       GroupOffers& offers = space.offers[lane];
       const Index count = kernels_.find_challengers(tile.view(), tree_.view,
-                                                    {&probes, lane, space.found.data(), pages},
+                                                    {&probes, lane, space.found.data(), walked},
                                                     offers, space.positions.data());
       for (Index position : Indices(space.positions.data(), count)) {
         if (!kernels_.challenges(tile.rows, tree_.view, position, offers)) continue;
         tile.track(position, tree_.point_at(position));
+        pages.add(position);
         kernels_.admit(tile.view(), tree_.view, window_, terms_, offers);
       }
+      for (std::size_t j = 0; window_.steps == 0 && j < tile.tracked.size(); ++j)
+        pages.add(tile.positions[j]);
       if (window_.steps == kWindow) catch_up(tile, space);
     }
   }
 
-  /// Ends the window for the active pages.
-  void catch_up(Tile& tile, Workspace& space) const {
+  /// Ends the window. A page needs no storage while its columns' surpluses cover their
+  /// responsibilities, as they do when the opening transient takes the reach far out.
+  void catch_up(TileGroup& tile, Workspace& space) const {
     std::vector<Index>& stored_at = space.stored_at;
     for (std::size_t j = 0; j < tile.stored.size(); ++j) stored_at[tile.stored[j]] = Index(j);
-    for (Index page : tile.active) {
-      if (stored_at[page] >= 0) continue;
-      stored_at[page] = static_cast<Index>(tile.stored.size());
-      tile.stored.push_back(page);
-    }
-    resize_exactly(tile.shortfalls, tile.stored.size() * kGroupRows);
+    space.fresh_shortfalls.resize(
+        std::max(space.fresh_shortfalls.size(), tile.active.size() * kGroupRows));
+    Lanes* fresh = space.fresh_shortfalls.data();
     space.shortfalls.clear();
     for (Index page : tile.active) {
-      space.shortfalls.push_back(&tile.shortfalls[stored_at[page] * kGroupRows]);
+      const Index j = stored_at[page];
+      space.shortfalls.push_back(j >= 0 ? &tile.shortfalls[j * kGroupRows]
+                                        : std::exchange(fresh, fresh + kGroupRows));
+      if (j >= 0) prefetch(space.shortfalls.back(), kGroupRows);
     }
-    for (Index page : tile.stored) stored_at[page] = -1;
     kernels_.catch_up(tile.rows, tree_.view, window_, tile.active.data(),
                       static_cast<Index>(tile.active.size()), space.shortfalls.data());
+    kernels_.catch_up_resting(tile.rows, tree_.view, window_, tile.resting_view());
+
+    std::size_t added = 0;
+    for (std::size_t j = 0; j < tile.active.size(); ++j) {
+      if (stored_at[tile.active[j]] >= 0 || is_zero(space.shortfalls[j])) continue;
+      space.shortfalls[added++] = space.shortfalls[j];
+      tile.stored.push_back(tile.active[j]);
+    }
+    tile.shortfalls.reserve(tile.stored.size() * kGroupRows);
+    for (std::size_t j = 0; j < added; ++j) {
+      tile.shortfalls.insert(tile.shortfalls.end(), space.shortfalls[j],
+                             space.shortfalls[j] + kGroupRows);
+      std::fill_n(space.shortfalls[j], kGroupRows, Lanes{});
+    }
+    for (Index page : tile.stored) stored_at[page] = -1;
     tile.rows.reach = same_lanes(kInfinity);
     tile.active.clear();
   }
 
-  void choose(Tile& tile, GroupOffers& offers, const Task& task) const {
+  static bool is_zero(const Lanes* page) {
+    return std::all_of(page, page + kGroupRows,
+                       [](const Lanes& column) { return least(column) == 0; });
+  }
+
+  void choose(TileGroup& tile, GroupOffers& offers, const Task& task) const {
     const Index first_row = tile.rows.first_row;
     kernels().groups.choose(offers, tile.size, task.input.damping, task.input.sole_option_lead,
                             tile.rows.mean_best.now, &task.output.rival[first_row]);
@@ -246,7 +229,7 @@ class TiledRows final : public PrunedRows {
   }
 
   /// Activates the pages in which a responsibility may now be positive.
-  void extend_reach(Party& party, Workspace& space) const {
+  void extend_reach(Party& party, PageSet& pages, Workspace& space) const {
     Probes& probes = party.probes;
     probes.radius = same_lanes(-1);
     probes.floor = same_lanes(-kInfinity);
@@ -267,45 +250,32 @@ class TiledRows final : public PrunedRows {
       any = true;
     }
     if (!any) return;
-    const Index pages = kernels_.walk(tree_.view, probes, space.found.data());
+    const Index walked = kernels_.walk(tree_.view, probes, space.found.data());
     for (int slot = 0; slot < party.size; ++slot) {
       if (probes.radius.lane[slot] < 0) continue;
-      Tile& tile = party.tiles[slot];
+      TileGroup& tile = party.tiles[slot];
       Index* const reached = space.positions.data();
-      const Findings found = {&probes, slot, space.found.data(), pages};
+      const Findings found = {&probes, slot, space.found.data(), walked};
       tile.active.assign(reached,
                          reached + kernels_.find_reached(tile.rows, tree_.view, found, reached));
+      for (Index page : tile.active) pages.add(page * kGroupRows);
     }
   }
 
-  void add_support(Tile& tile, const GroupOffers& offers, Workspace& space) const {
+  void add_support(TileGroup& tile, const GroupOffers& offers, Workspace& space) const {
     kernels_.add_support(tile.view(), tree_.view, terms_, offers, tile.active.data(),
                          static_cast<Index>(tile.active.size()), space.by_position.data());
-    for (Index page : tile.active) space.position_pages.add(page * kGroupRows);
-    for (std::size_t j = 0; j < tile.tracked.size(); ++j) {
-      space.position_pages.add(tile.positions[j]);
-    }
-    if (window_.steps % kWindow == 0) untrack_idle(tile, offers);
+    const double fade = window_.fade[std::max(window_.steps - 1, 0)] * terms_.damping;
+    kernels_.add_resting_support(tile.rows, tree_.view, tile.resting_view(), terms_.gain, fade,
+                                 space.by_position.data());
+    if (window_.steps % kWindow != 0) return;
+    tile.begin_window(fade, [&](Index position) {
+      return kernels_.challenges(tile.rows, tree_.view, position, offers);
+    });
   }
 
-  /// The pages know all about a column that has never won a row.
-  void untrack_idle(Tile& tile, const GroupOffers& offers) const {
-    std::size_t kept = 0;
-    for (std::size_t j = 0; j < tile.tracked.size(); ++j) {
-      const Index position = std::exchange(tile.positions[j], -1);
-      if (greatest(tile.tracked[j].bonus) == 0 &&
-          !kernels_.challenges(tile.rows, tree_.view, position, offers)) {
-        continue;
-      }
-      tile.tracked[kept] = tile.tracked[j];
-      tile.positions[kept++] = position;
-    }
-    tile.tracked.resize(kept);
-  }
-
-  void harvest(Workspace& space, BlockSupport& support) const {
-    space.position_pages.harvest(space.by_position, space.harvested);
-    space.position_pages.clear();
+  void harvest(const PageSet& pages, Workspace& space, BlockSupport& support) const {
+    pages.harvest(space.by_position, space.harvested);
     const double* value = space.harvested.values.data();
     for (Index page : space.harvested.pages) {
       for (Index point : tree_.view.points[page].lane) {
@@ -325,7 +295,7 @@ class TiledRows final : public PrunedRows {
 
   PageTree tree_;
   const TileKernels& kernels_;
-  std::vector<std::vector<Party>> blocks_;
+  std::vector<Block> blocks_;
   std::vector<Workspace> workspaces_;
 };
 

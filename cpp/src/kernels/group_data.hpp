@@ -44,6 +44,8 @@ struct ColumnTerms {
 struct Window {
   std::int32_t steps;
   double gain[kWindow], sinking_rate[kWindow];
+  /// What is left of a bonus from when the window began.
+  double fade[kWindow];
   /// For each column, its surplus at each step; `no_surplus` if that was always 0.
   const double* const* surplus;
   const double* no_surplus;

@@ -51,7 +51,12 @@ inline Doubles tracked_offer(Tracked& entry, int at, Doubles similarity, Doubles
   return offer(availability, shortfall, terms.decay, similarity);
 }
 
-/// Updates a part of some bonuses, and returns what they add to max(0, r(i,k)).
+/// What a bonus adds to max(0, r(i,k)).
+inline Doubles added_support(Doubles bonus, Doubles similarity, double gain, Doubles mean_best) {
+  return smaller(bonus, positive_part(plain_responsibility(similarity, gain, mean_best) + bonus));
+}
+
+/// Updates a part of some bonuses, and returns the support that they add.
 inline Doubles bonus_support(Lanes& bonuses, int at, Doubles column, Doubles similarity,
                              const Lanes& mean_best, const ColumnTerms& terms,
                              const GroupOffers& offers) {
@@ -59,8 +64,7 @@ inline Doubles bonus_support(Lanes& bonuses, int at, Doubles column, Doubles sim
       column == part_of(offers.column, at) ? part_of(offers.lead, at) : Doubles{};
   const Doubles bonus = terms.damping * part_of(bonuses, at) + gained;
   store(bonuses.lane + at, bonus);
-  const Doubles plain = plain_responsibility(similarity, terms.gain, part_of(mean_best, at));
-  return smaller(bonus, positive_part(plain + bonus));
+  return added_support(bonus, similarity, terms.gain, part_of(mean_best, at));
 }
 
 void open(const double* own_offers, int size, const Window& window, MeanBest& mean_best,

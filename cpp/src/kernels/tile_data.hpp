@@ -57,6 +57,14 @@ struct TileView {
   std::int32_t tracked_count;
 };
 
+/// Past winners that are far from the top two. Their messages are those of the window's start.
+struct RestingView {
+  const Lanes* bonuses;
+  Lanes* shortfalls;
+  const std::int32_t* positions;
+  std::int32_t count;
+};
+
 /// What several tiles, one to a lane, ask of the tree: the columns within a squared distance
 /// `radius` of their boxes for which `B(k) + factor * squared distance > floor`.
 struct Probes {
@@ -103,9 +111,16 @@ struct TileKernels {
   void (*add_support)(const TileView& tile, const PagesView& pages, const ColumnTerms& terms,
                       const GroupOffers& offers, const std::int32_t* active, std::int32_t count,
                       double* support);
-  /// Takes whole pages through the window. `shortfalls` has each one's kGroupRows entries.
+  /// `fade` is what is left of the bonuses now.
+  void (*add_resting_support)(const TileRows& rows, const PagesView& pages,
+                              const RestingView& resting, double gain, double fade,
+                              double* support);
+
+  /// Takes a page's kGroupRows `shortfalls` through the window, for each active page.
   void (*catch_up)(const TileRows& rows, const PagesView& pages, const Window& window,
                    const std::int32_t* active, std::int32_t count, Lanes* const* shortfalls);
+  void (*catch_up_resting)(const TileRows& rows, const PagesView& pages, const Window& window,
+                           const RestingView& resting);
 };
 
 }  // namespace affinityprop

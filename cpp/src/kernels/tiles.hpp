@@ -123,21 +123,26 @@ struct Tiles {
     return point < 0 ? window.no_surplus : window.surplus[point];
   }
 
-  static Doubles replayed(Doubles shortfall, Doubles s, const TileRows& rows, int at,
+  static Doubles replayed(Doubles shortfall, Doubles s, Doubles bonus, const TileRows& rows, int at,
                           const Window& window, const double* surplus) {
     return replay(
-        shortfall, s, window, [&](int step) { return part_of(rows.mean_best.past[step], at); },
+        shortfall, s, window,
+        [&](int step) {
+          return part_of(rows.mean_best.past[step], at) - window.fade[step] * bonus;
+        },
         [&](int step) { return all(surplus[step]); });
   }
 
   static void admit(const TileView& tile, const PagesView& pages, const Window& window,
                     const ColumnTerms& terms, GroupOffers& offers) {
-    const std::int32_t j = tile.tracked_count - 1, k = tile.positions[j];
+    TrackedColumn& column = tile.tracked[tile.tracked_count - 1];
+    const std::int32_t k = tile.positions[tile.tracked_count - 1];
     for (int at = 0; at < kGroupRows; at += kDoubles) {
-      const Doubles s = similarity(*tile.rows, at, pages, k);
-      const Doubles shortfall = replayed(part_of(tile.tracked[j].shortfall, at), s, *tile.rows, at,
+      const Doubles s = similarity(*tile.rows, at, pages, k), bonus = part_of(column.bonus, at);
+      const Doubles shortfall = replayed(part_of(column.shortfall, at), s, bonus, *tile.rows, at,
                                          window, surplus_at(pages, window, k));
-      store(tile.tracked[j].shortfall.lane + at, shortfall);
+      store(column.shortfall.lane + at, shortfall);
+      store(column.bonus.lane + at, window.fade[larger(window.steps - 1, 0)] * bonus);
       PartTops(offers, at)
           .consider(offer(all(pages.availability[k]), shortfall, terms.decay, s),
                     all(static_cast<double>(k)));
@@ -219,6 +224,36 @@ struct Tiles {
     }
   }
 
+  static void add_resting_support(const TileRows& rows, const PagesView& given_pages,
+                                  const RestingView& given, double gain, double fade,
+                                  double* __restrict support) {
+    const PagesView pages = given_pages;
+    const RestingView resting = given;
+    for (std::int32_t j = 0; j < resting.count; ++j) {
+      const std::int32_t k = resting.positions[j];
+      Doubles added[kSumParts];
+      for (int at = 0; at < kGroupRows; at += kDoubles) {
+        added[at / kDoubles] =
+            added_support(fade * part_of(resting.bonuses[j], at), similarity(rows, at, pages, k),
+                          gain, part_of(rows.mean_best.now, at));
+      }
+      support[k] += sum_lanes(added);
+    }
+  }
+
+  static void catch_up_resting(const TileRows& rows, const PagesView& pages, const Window& window,
+                               const RestingView& resting) {
+    for (std::int32_t j = 0; j < resting.count; ++j) {
+      const std::int32_t k = resting.positions[j];
+      for (int at = 0; at < kGroupRows; at += kDoubles) {
+        store(resting.shortfalls[j].lane + at,
+              replayed(part_of(resting.shortfalls[j], at), similarity(rows, at, pages, k),
+                       part_of(resting.bonuses[j], at), rows, at, window,
+                       surplus_at(pages, window, k)));
+      }
+    }
+  }
+
   /// Without a surplus, a responsibility that was positive at every step sinks its shortfall by a
   /// linear function of the similarity.
   static void catch_up(const TileRows& rows, const PagesView& pages, const Window& window,
@@ -241,7 +276,7 @@ struct Tiles {
           const Doubles linear_above = surplus == window.no_surplus ? always : all(kInf);
           Doubles between = old;
           if (~(at_most(s, never) | at_most(linear_above, s)) & ((1u << kDoubles) - 1)) {
-            between = replayed(old, s, rows, at, window, surplus);
+            between = replayed(old, s, Doubles{}, rows, at, window, surplus);
           }
           const Doubles linear = old - positive_part(slope * s - intercept);
           store(shortfalls[j][lane].lane + at,
@@ -251,8 +286,9 @@ struct Tiles {
     }
   }
 
-  static constexpr TileKernels table = {walk,  tracked_offers, challenges,  find_challengers,
-                                        admit, find_reached,   add_support, catch_up};
+  static constexpr TileKernels table = {walk,     tracked_offers,  challenges,  find_challengers,
+                                        admit,    find_reached,    add_support, add_resting_support,
+                                        catch_up, catch_up_resting};
 };
 
 }  // namespace
