@@ -37,6 +37,9 @@ void distances(const T* point, const T* points, std::int64_t stride, std::int32_
                bool manhattan, double* out) {
   for (std::int32_t j = 0; j < count; ++j) {
     const T* other = points + stride * places[columns[j]];
+    const T* const next = points + stride * places[columns[smaller(j + 2, count - 1)]];
+    for (std::int32_t d = 0; d < smaller(dimensions, 512); d += 64 / sizeof(T))
+      __builtin_prefetch(next + d);
     out[j] = manhattan ? distance<true>(point, other, dimensions)
                        : distance<false>(point, other, dimensions);
   }
@@ -61,7 +64,10 @@ void screen_lanes(const ScreenedPoints& points, const float* rows, const Tile& t
         sums[c][v] = load<Floats>(rows + dimensions * lanes + v * kFloats) + points.bias[k];
       }
     }
+    // In a full scan the next columns follow these in memory.
+    const float* const ahead = column[width - 1] + dimensions;
     for (std::int64_t j = 0; j < dimensions; ++j) {
+      __builtin_prefetch(ahead + j * width);
       Floats row[vectors];
 #pragma GCC unroll 4
       for (int v = 0; v < vectors; ++v) row[v] = load<Floats>(rows + j * lanes + v * kFloats);

@@ -79,11 +79,20 @@ class Batch {
     const std::size_t dimensions = screen_.dimensions_;
     const float factor = screen_.distance_.manhattan() ? 1 : -2;
     float* const packed = reinterpret_cast<float*>(packed_.get());
-    for (std::size_t lane = 0; lane < static_cast<std::size_t>(lanes_); ++lane) {
+    const std::size_t lanes = lanes_;
+    const float* points[kLanes];
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
       const Index row = rows[std::min(lane, rows.size() - 1)];
-      const float* const point = &screen_.coordinates_[row * dimensions];
-      for (std::size_t d = 0; d < dimensions; ++d) packed[d * lanes_ + lane] = factor * point[d];
-      packed[dimensions * lanes_ + lane] = lane < rows.size() ? screen_.bias_[row] : kFar;
+      points[lane] = &screen_.coordinates_[row * dimensions];
+      packed[dimensions * lanes + lane] = lane < rows.size() ? screen_.bias_[row] : kFar;
+    }
+    // A cache line of lanes at a time, so that each line is written once.
+    for (std::size_t first = 0; first < lanes; first += 16) {
+      for (std::size_t d = 0; d < dimensions; ++d) {
+        Line line;
+        for (int lane = 0; lane < 16; ++lane) line.values[lane] = factor * points[first + lane][d];
+        packed_[(d * lanes + first) / 16] = line;
+      }
     }
   }
 
