@@ -70,12 +70,11 @@ std::vector<Index> RankedColumns::sample(int stride) const {
 }
 
 std::vector<Index> order_by_bar(Span<Query> queries) {
-  std::vector<double> bars(queries.size());
-  std::transform(queries.begin(), queries.end(), bars.begin(), offset_bar);
-  std::vector<Index> order = index_range(0, queries.size());
-  if (!std::is_sorted(bars.begin(), bars.end())) {
-    std::sort(order.begin(), order.end(), [&](Index a, Index b) { return bars[a] < bars[b]; });
-  }
+  std::vector<Hit> keyed(queries.size());
+  for (std::size_t j = 0; j < queries.size(); ++j) keyed[j] = {Index(j), -offset_bar(queries[j])};
+  sort_falling(keyed);
+  std::vector<Index> order(queries.size());
+  for (std::size_t j = 0; j < order.size(); ++j) order[j] = keyed[j].column;
   return order;
 }
 

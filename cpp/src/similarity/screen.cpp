@@ -129,7 +129,10 @@ class ScreenSearch final : public ScanSearch {
       : ScanSearch(screen.exact_, columns, runtime), screen_(screen) {}
 
   void within(Span<Query> queries, const HitSink& sink) const override {
-    const std::vector<Index> order = order_by_bar(queries);
+    // One tile of columns costs less than putting the queries in order.
+    const bool is_short = columns_.all().size() <= kTileColumns;
+    const std::vector<Index> order =
+        is_short ? index_range(0, queries.size()) : order_by_bar(queries);
     Batch batch(screen_);
     std::vector<Query> group;
     std::vector<Index> storage;
@@ -138,7 +141,9 @@ class ScreenSearch final : public ScanSearch {
     for (std::size_t first = 0; first < order.size(); first += kLanes) {
       group.clear();
       for (Index position : Indices(order).slice(first, kLanes)) group.push_back(queries[position]);
-      find_suspects(group, columns_.above(offset_bar(group[0]), storage), batch);
+      double bar = kInfinity;
+      for (const Query& query : group) bar = std::min(bar, offset_bar(query));
+      find_suspects(group, columns_.above(bar, storage), batch);
       for (std::size_t lane = 0; lane < group.size(); ++lane) {
         std::vector<Index>& suspects = batch.suspects[lane];
         hits.clear();
