@@ -33,6 +33,7 @@ add_library(affinityprop STATIC
   cpp/src/engine/list_rows.cpp
   cpp/src/engine/monitor.cpp
   cpp/src/engine/page_tree.cpp
+  cpp/src/engine/past_windows.cpp
   cpp/src/engine/propagate.cpp
   cpp/src/engine/pruned.cpp
   cpp/src/engine/support.cpp

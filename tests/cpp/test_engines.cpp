@@ -49,9 +49,24 @@ TEST(pruned_equals_dense_while_oscillating) {
   }
 }
 
+// Clusters this large reach too many pages to store.
+TEST(pruned_equals_dense_where_shortfalls_are_replayed_from_the_start) {
+  const Input input("ordered plane", 1100, 7);
+  const double median = problem_of(input).preferences()[0];
+  for (double factor : {30, 100}) {
+    context = std::to_string(factor) + " times the median";
+    const Problem problem(input.similarity, std::vector<double>(1100, factor * median));
+    for (int iterations : {40, 90, 700}) check_engines_agree(problem, 0.9, iterations);
+    check_engines_agree(problem, 0.7, 50);
+  }
+}
+
 TEST(pruned_equals_dense_after_the_decay_restarts) {
-  const Input input("planar", 200, 3);
-  check_engines_agree(problem_of(input), 0.9, 700);
+  for (const char* kind : {"planar", "ordered plane"}) {
+    context = kind;
+    const Input input(kind, 200, 3);
+    check_engines_agree(problem_of(input), 0.9, 700);
+  }
 }
 
 TEST(threads_and_instruction_sets_change_no_bit) {

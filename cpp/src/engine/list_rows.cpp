@@ -111,8 +111,8 @@ class ListRows final : public PrunedRows {
     Block& block = blocks_[task.block];
     Workspace& space = workspaces_[task.thread];
     if (block.groups.empty()) start(block, task, space);
-    if (task.rescale != 1) {
-      for (ListGroup& group : block.groups) group.rescale(task.rescale);
+    if (rescale_ != 1) {
+      for (ListGroup& group : block.groups) group.rescale(rescale_);
     }
     const bool ends_window = window_.steps == kWindow;
     if (ends_window) block.active.clear();

@@ -39,14 +39,14 @@ PrunedRows::PrunedRows(const Problem& problem, Index first_block, Index last_blo
 }
 
 void PrunedRows::run(const RowInput& input, RowOutput& output) {
-  const double rescale = advance_terms(input);
+  advance_terms(input);
   advance(input);
   const Index size = rows_per_block(problem_.size());
   const auto pass = [&](std::size_t b, int thread) {
     const Index block = first_block_ + static_cast<Index>(b), first = block * size;
     const Index last = first + std::min(size, problem_.size() - first);
     BlockSupport& support = output.support[block];
-    std::size_t bytes = iterate({input, output, b, first, last, support, thread, rescale});
+    std::size_t bytes = iterate({input, output, b, first, last, support, thread});
     bytes += support.values.capacity() * sizeof(double);
     if (bytes <= block_bytes_[b]) return;
     memory_.add(static_cast<double>(bytes - std::exchange(block_bytes_[b], bytes)));
@@ -60,18 +60,18 @@ void PrunedRows::run(const RowInput& input, RowOutput& output) {
   for (std::size_t b = 0; b < blocks; ++b) pass(b, 0);
 }
 
-double PrunedRows::advance_terms(const RowInput& input) {
+void PrunedRows::advance_terms(const RowInput& input) {
   const double damping = input.last_damping;
   terms_.damping = input.damping;
   terms_.last_gain = std::exchange(terms_.gain, damp(terms_.gain, 1.0, input.damping));
   terms_.decay *= damping;
-  const double rescale = terms_.decay < kSmallestDecay ? std::exchange(terms_.decay, 1) : 1;
+  rescale_ = terms_.decay < kSmallestDecay ? std::exchange(terms_.decay, 1) : 1;
   terms_.sinking_rate = (1 - damping) / terms_.decay;
 
   // Before the first iteration there is no column pass to put on record.
   const int step = window_.steps % kWindow;
   if (terms_.last_gain > 0) window_.steps = step + 1;
-  for (double& rate : window_.sinking_rate) rate *= rescale;
+  for (double& rate : window_.sinking_rate) rate *= rescale_;
   window_.gain[step] = terms_.last_gain;
   window_.fade[step] = step ? window_.fade[step - 1] * damping : 1;
   window_.sinking_rate[step] = terms_.sinking_rate;
@@ -96,7 +96,6 @@ double PrunedRows::advance_terms(const RowInput& input) {
         largest[first / kGrain] = highest;
       });
   terms_.largest_availability = *std::max_element(largest.begin(), largest.end());
-  return rescale;
 }
 
 std::unique_ptr<RowPass> pruned_rows(const Problem& problem, std::shared_ptr<Neighbors> neighbors,

@@ -31,8 +31,6 @@ class PrunedRows : public RowPass {
     Index first_row, last_row;
     BlockSupport& support;
     int thread;
-    /// What every shortfall must first be multiplied by: 1 unless the decay restarts.
-    double rescale;
   };
 
   /// `bytes_per_row` is what the layout takes before any list grows.
@@ -54,9 +52,11 @@ class PrunedRows : public RowPass {
   Problem problem_;
   ColumnTerms terms_ = {};
   Window window_ = {};
+  /// What every shortfall must first be multiplied by: 1 unless the decay restarts.
+  double rescale_ = 1;
 
  private:
-  double advance_terms(const RowInput& input);
+  void advance_terms(const RowInput& input);
 
   Index first_block_;
   Reservation memory_;

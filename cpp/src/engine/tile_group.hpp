@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "engine/pruned.hpp"
 
 namespace affinityprop {
@@ -11,6 +13,12 @@ inline double least(const Lanes& lanes) {
 inline double greatest(const Lanes& lanes) {
   return *std::max_element(lanes.lane, lanes.lane + kGroupRows);
 }
+
+/// A window that is missing from the shortfalls of a tile's pages, and M at each of its steps.
+struct SkippedWindow {
+  int number;
+  std::unique_ptr<std::array<Lanes, kWindow>> mean_best;
+};
 
 /// The messages of a tile's rows. A column is tracked, resting, or known only to its page.
 struct TileGroup {
@@ -24,13 +32,15 @@ struct TileGroup {
   }
 
   std::size_t bytes() const {
-    return (2 * tracked.capacity() + 2 * resting.capacity() + shortfalls.capacity()) *
+    return (2 * tracked.capacity() + 2 * resting.capacity() + shortfalls.capacity() +
+            kWindow * skipped.size()) *
                sizeof(Lanes) +
            (positions.capacity() + active.capacity() + stored.capacity()) * sizeof(Index);
   }
 
-  /// Tracks a column from the messages that it had when the window began.
-  void track(Index position, Index point) {
+  /// Tracks a column from the messages that it had when the window began. Returns whether it
+  /// was resting; if not, they lack the skipped windows.
+  bool track(Index position, Index point) {
     const std::size_t j = tracked.size();
     if (j == tracked.capacity()) tracked.reserve(j + 4 + j / 4);
     if (j == positions.size()) positions.resize(j + kTrackedPadding, -1);
@@ -39,12 +49,23 @@ struct TileGroup {
     if (const std::size_t at = place_of(resting, position); at < resting.size()) {
       column = {take_out(resting_shortfalls, at), take_out(resting_bonuses, at)};
       take_out(resting, at);
-    } else if (const std::size_t page = place_of(stored, position / kGroupRows);
-               page < stored.size()) {
+      return true;
+    }
+    if (const std::size_t page = place_of(stored, position / kGroupRows); page < stored.size()) {
       column.shortfall = shortfalls[page * kGroupRows + position % kGroupRows];
     }
     const Index lane = point - rows.first_row;
     if (lane >= 0 && lane < size) column.shortfall.lane[lane] = -kInfinity;
+    return false;
+  }
+
+  void skip(int number) {
+    skipped.push_back({number, std::make_unique<std::array<Lanes, kWindow>>()});
+    std::copy_n(rows.mean_best.past, kWindow, skipped.back().mean_best->begin());
+  }
+
+  void forget_before(int number) {
+    while (!skipped.empty() && skipped.front().number < number) skipped.erase(skipped.begin());
   }
 
   /// Fades the resting bonuses, and stops tracking the columns that are not `is_near(position)`.
@@ -60,12 +81,18 @@ struct TileGroup {
         tracked[kept] = tracked[j];
         positions[kept++] = position;
       } else if (greatest(tracked[j].bonus) > 0) {
+        if (const std::size_t count = resting.size(); count == resting.capacity()) {
+          resting.reserve(count + 2 + count / 4);
+          resting_bonuses.reserve(resting.capacity());
+          resting_shortfalls.reserve(resting.capacity());
+        }
         resting.push_back(position);
         resting_bonuses.push_back(tracked[j].bonus);
         resting_shortfalls.push_back(tracked[j].shortfall);
       }
     }
     tracked.resize(kept);
+    if (tracked.capacity() > 2 * kept + 8) tracked.shrink_to_fit();
   }
 
   void rescale(double factor) {
@@ -85,6 +112,7 @@ struct TileGroup {
   /// The pages that had any shortfall when the window began, and their columns' shortfalls.
   std::vector<Index> stored;
   std::vector<Lanes> shortfalls;
+  std::vector<SkippedWindow> skipped;
   TileRows rows;
 
  private:

@@ -4,6 +4,7 @@
 // tree shows whether any other challenges them. Its support goes to the pages within reach.
 
 #include "engine/page_tree.hpp"
+#include "engine/past_windows.hpp"
 #include "engine/pruned.hpp"
 #include "engine/support.hpp"
 #include "engine/tile_group.hpp"
@@ -54,12 +55,18 @@ class TiledRows final : public PrunedRows {
   TiledRows(const Problem& problem, Index first_block, Index last_block)
       : PrunedRows(problem, first_block, last_block, sizeof(Party) / kGroupRows / kGroupRows),
         tree_(problem_),
+        past_(problem.runtime()),
         kernels_(kernels().tiles[tree_.dimensions() - kLeastTileDimensions]),
-        blocks_(last_block - first_block, Block{{}, PageSet(tree_.page_count() * kGroupRows)}),
-        workspaces_(problem.runtime().threads(), {tree_.page_count(), problem.size()}) {}
+        workspaces_(problem.runtime().threads(), {tree_.page_count(), problem.size()}) {
+    for (Index b = first_block; b < last_block; ++b)
+      blocks_.push_back({{}, PageSet(tree_.page_count() * kGroupRows)});
+  }
 
  private:
-  void advance(const RowInput&) override { tree_.advance(terms_); }
+  void advance(const RowInput&) override {
+    tree_.advance(terms_);
+    past_.advance(window_, tree_, terms_.decay, rescale_);
+  }
 
   std::size_t iterate(const Task& task) override {
     auto& [parties, pages] = blocks_[task.block];
@@ -67,8 +74,8 @@ class TiledRows final : public PrunedRows {
     Workspace& space = workspaces_[task.thread];
     std::size_t bytes = 0;
     for (Party& party : parties) {
-      for (int lane = 0; task.rescale != 1 && lane < party.size; ++lane)
-        party.tiles[lane].rescale(task.rescale);
+      for (int lane = 0; rescale_ != 1 && lane < party.size; ++lane)
+        party.tiles[lane].rescale(rescale_);
       find_offers(party, task.input, pages, space);
       for (int lane = 0; lane < party.size; ++lane) {
         choose(party.tiles[lane], space.offers[lane], task);
@@ -166,17 +173,42 @@ class TiledRows final : public PrunedRows {
                                                     offers, space.positions.data());
       for (Index position : Indices(space.positions.data(), count)) {
         if (!kernels_.challenges(tile.rows, tree_.view, position, offers)) continue;
-        tile.track(position, tree_.point_at(position));
+        if (!tile.track(position, tree_.point_at(position))) replay_skipped(tile, position);
         pages.add(position);
         kernels_.admit(tile.view(), tree_.view, window_, terms_, offers);
       }
       for (std::size_t j = 0; window_.steps == 0 && j < tile.tracked.size(); ++j)
         pages.add(tile.positions[j]);
-      if (window_.steps == kWindow) catch_up(tile, space);
+      if (window_.steps == kWindow) end_window(tile, space);
     }
   }
 
-  /// Ends the window. A page needs no storage while its columns' surpluses cover their
+  /// Takes the last tracked column through the earlier windows that its page has skipped.
+  void replay_skipped(TileGroup& tile, Index position) const {
+    for (const SkippedWindow& skipped : tile.skipped) {
+      if (skipped.number < past_.first()) continue;
+      kernels_.replay_column(tile.rows, tree_.view, position, past_.terms(skipped.number),
+                             skipped.mean_best->data(), past_.surplus(skipped.number, position),
+                             tile.tracked.back().shortfall);
+    }
+  }
+
+  /// Where the active pages would take more memory than all past M could, they skip this window
+  /// and the later ones. That keeps memory linear in n, however large the clusters are.
+  void end_window(TileGroup& tile, Workspace& space) const {
+    tile.forget_before(past_.first());
+    if (!tile.skipped.empty() ||
+        tile.active.size() * kGroupRows > kWindow * PastWindows::most_kept(terms_.damping)) {
+      tile.skip(past_.last());
+    } else {
+      catch_up(tile, space);
+    }
+    kernels_.catch_up_resting(tile.rows, tree_.view, window_, tile.resting_view());
+    tile.rows.reach = same_lanes(kInfinity);
+    tile.active.clear();
+  }
+
+  /// A page needs no storage while its columns' surpluses cover their
   /// responsibilities, as they do when the opening transient takes the reach far out.
   void catch_up(TileGroup& tile, Workspace& space) const {
     std::vector<Index>& stored_at = space.stored_at;
@@ -193,7 +225,6 @@ class TiledRows final : public PrunedRows {
     }
     kernels_.catch_up(tile.rows, tree_.view, window_, tile.active.data(),
                       static_cast<Index>(tile.active.size()), space.shortfalls.data());
-    kernels_.catch_up_resting(tile.rows, tree_.view, window_, tile.resting_view());
 
     std::size_t added = 0;
     for (std::size_t j = 0; j < tile.active.size(); ++j) {
@@ -208,8 +239,6 @@ class TiledRows final : public PrunedRows {
       std::fill_n(space.shortfalls[j], kGroupRows, Lanes{});
     }
     for (Index page : tile.stored) stored_at[page] = -1;
-    tile.rows.reach = same_lanes(kInfinity);
-    tile.active.clear();
   }
 
   static bool is_zero(const Lanes* page) {
@@ -294,6 +323,7 @@ class TiledRows final : public PrunedRows {
   static_assert(BlockSupport::kPage == kGroupRows);
 
   PageTree tree_;
+  PastWindows past_;
   const TileKernels& kernels_;
   std::vector<Block> blocks_;
   std::vector<Workspace> workspaces_;

@@ -100,6 +100,10 @@ struct TileKernels {
   std::int32_t (*find_challengers)(const TileView& tile, const PagesView& pages,
                                    const Findings& found, const GroupOffers& offers,
                                    std::int32_t* positions);
+  /// Takes the shortfalls of a column without bonuses through an earlier window.
+  void (*replay_column)(const TileRows& rows, const PagesView& pages, std::int32_t position,
+                        const Window& window, const Lanes* mean_best, const double* surplus,
+                        Lanes& shortfalls);
   /// Takes the last tracked column through the window, and merges its offers in.
   void (*admit)(const TileView& tile, const PagesView& pages, const Window& window,
                 const ColumnTerms& terms, GroupOffers& offers);

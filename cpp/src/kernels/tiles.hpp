@@ -123,14 +123,22 @@ struct Tiles {
     return point < 0 ? window.no_surplus : window.surplus[point];
   }
 
-  static Doubles replayed(Doubles shortfall, Doubles s, Doubles bonus, const TileRows& rows, int at,
-                          const Window& window, const double* surplus) {
+  static Doubles replayed(Doubles shortfall, Doubles s, Doubles bonus, const Lanes* mean_best,
+                          int at, const Window& window, const double* surplus) {
     return replay(
         shortfall, s, window,
-        [&](int step) {
-          return part_of(rows.mean_best.past[step], at) - window.fade[step] * bonus;
-        },
+        [&](int step) { return part_of(mean_best[step], at) - window.fade[step] * bonus; },
         [&](int step) { return all(surplus[step]); });
+  }
+
+  static void replay_column(const TileRows& rows, const PagesView& pages, std::int32_t position,
+                            const Window& window, const Lanes* mean_best, const double* surplus,
+                            Lanes& shortfalls) {
+    for (int at = 0; at < kGroupRows; at += kDoubles) {
+      store(shortfalls.lane + at,
+            replayed(part_of(shortfalls, at), similarity(rows, at, pages, position), Doubles{},
+                     mean_best, at, window, surplus));
+    }
   }
 
   static void admit(const TileView& tile, const PagesView& pages, const Window& window,
@@ -139,8 +147,9 @@ struct Tiles {
     const std::int32_t k = tile.positions[tile.tracked_count - 1];
     for (int at = 0; at < kGroupRows; at += kDoubles) {
       const Doubles s = similarity(*tile.rows, at, pages, k), bonus = part_of(column.bonus, at);
-      const Doubles shortfall = replayed(part_of(column.shortfall, at), s, bonus, *tile.rows, at,
-                                         window, surplus_at(pages, window, k));
+      const Doubles shortfall =
+          replayed(part_of(column.shortfall, at), s, bonus, tile.rows->mean_best.past, at, window,
+                   surplus_at(pages, window, k));
       store(column.shortfall.lane + at, shortfall);
       store(column.bonus.lane + at, window.fade[larger(window.steps - 1, 0)] * bonus);
       PartTops(offers, at)
@@ -248,7 +257,7 @@ struct Tiles {
       for (int at = 0; at < kGroupRows; at += kDoubles) {
         store(resting.shortfalls[j].lane + at,
               replayed(part_of(resting.shortfalls[j], at), similarity(rows, at, pages, k),
-                       part_of(resting.bonuses[j], at), rows, at, window,
+                       part_of(resting.bonuses[j], at), rows.mean_best.past, at, window,
                        surplus_at(pages, window, k)));
       }
     }
@@ -276,7 +285,7 @@ struct Tiles {
           const Doubles linear_above = surplus == window.no_surplus ? always : all(kInf);
           Doubles between = old;
           if (~(at_most(s, never) | at_most(linear_above, s)) & ((1u << kDoubles) - 1)) {
-            between = replayed(old, s, Doubles{}, rows, at, window, surplus);
+            between = replayed(old, s, Doubles{}, rows.mean_best.past, at, window, surplus);
           }
           const Doubles linear = old - positive_part(slope * s - intercept);
           store(shortfalls[j][lane].lane + at,
@@ -286,9 +295,9 @@ struct Tiles {
     }
   }
 
-  static constexpr TileKernels table = {walk,     tracked_offers,  challenges,  find_challengers,
-                                        admit,    find_reached,    add_support, add_resting_support,
-                                        catch_up, catch_up_resting};
+  static constexpr TileKernels table = {
+      walk,         tracked_offers, challenges,          find_challengers, replay_column,   admit,
+      find_reached, add_support,    add_resting_support, catch_up,         catch_up_resting};
 };
 
 }  // namespace
