@@ -30,6 +30,7 @@ add_library(affinityprop STATIC
   cpp/src/engine/ceilings.cpp
   cpp/src/engine/column_pass.cpp
   cpp/src/engine/dense.cpp
+  cpp/src/engine/list_offers.cpp
   cpp/src/engine/list_rows.cpp
   cpp/src/engine/monitor.cpp
   cpp/src/engine/page_tree.cpp

@@ -45,11 +45,7 @@ void PrunedRows::run(const RowInput& input, RowOutput& output) {
   const auto pass = [&](std::size_t b, int thread) {
     const Index block = first_block_ + static_cast<Index>(b), first = block * size;
     const Index last = first + std::min(size, problem_.size() - first);
-    BlockSupport& support = output.support[block];
-    std::size_t bytes = iterate({input, output, b, first, last, support, thread});
-    bytes += support.values.capacity() * sizeof(double);
-    if (bytes <= block_bytes_[b]) return;
-    memory_.add(static_cast<double>(bytes - std::exchange(block_bytes_[b], bytes)));
+    iterate({input, output, b, first, last, output.support[block], thread});
   };
   const std::size_t blocks = block_bytes_.size();
   if (terms_.last_gain == 0 ||

@@ -2,6 +2,8 @@
 
 // What the two layouts of the pruned engine share. kernels/group_data.hpp explains the terms.
 
+#include <utility>
+
 #include "affinityprop/row_pass.hpp"
 #include "common.hpp"
 #include "kernels/kernels.hpp"
@@ -15,6 +17,15 @@ template <class T>
   for (std::size_t at = 0; at < count * sizeof(T); at += 64) {
     __builtin_prefetch(reinterpret_cast<const char*>(first) + at);
   }
+}
+
+/// Asks for what every iteration touches of a group: all before its past, and one step of that.
+template <class Group>
+[[gnu::always_inline]] inline void prefetch_head(const Group& group, const MeanBest& mean_best,
+                                                 const Window& window) {
+  const char* const first = reinterpret_cast<const char*>(&group);
+  prefetch(first, reinterpret_cast<const char*>(mean_best.past) - first);
+  prefetch(&mean_best.past[std::max(window.steps - 1, 0)], 1);
 }
 
 /// Derives the columns' terms, and takes blocks of rows through a layout.
@@ -38,15 +49,13 @@ class PrunedRows : public RowPass {
 
   /// Comes before an iteration's blocks.
   virtual void advance(const RowInput& input) = 0;
-  /// Returns the bytes of the block's lists.
-  virtual std::size_t iterate(const Task& task) = 0;
+  virtual void iterate(const Task& task) = 0;
 
-  /// Asks for what every iteration touches of a group: all before its past, and one step of that.
-  template <class Group>
-  [[gnu::always_inline]] void prefetch_head(const Group& group, const MeanBest& mean_best) const {
-    const char* const first = reinterpret_cast<const char*>(&group);
-    prefetch(first, reinterpret_cast<const char*>(mean_best.past) - first);
-    prefetch(&mean_best.past[std::max(window_.steps - 1, 0)], 1);
+  /// Counts a block's lists against the memory limit, whenever they pass their largest size so far.
+  void account(const Task& task, std::size_t bytes) {
+    bytes += task.support.values.capacity() * sizeof(double);
+    std::size_t& counted = block_bytes_[task.block];
+    if (bytes > counted) memory_.add(static_cast<double>(bytes - std::exchange(counted, bytes)));
   }
 
   Problem problem_;

@@ -68,9 +68,9 @@ class TiledRows final : public PrunedRows {
     past_.advance(window_, tree_, terms_.decay, rescale_);
   }
 
-  std::size_t iterate(const Task& task) override {
+  void iterate(const Task& task) override {
     auto& [parties, pages] = blocks_[task.block];
-    if (parties.empty()) start(parties, task.first_row, task.last_row);
+    if (parties.empty()) start(parties, pages, task.first_row, task.last_row);
     Workspace& space = workspaces_[task.thread];
     std::size_t bytes = 0;
     for (Party& party : parties) {
@@ -81,17 +81,18 @@ class TiledRows final : public PrunedRows {
         choose(party.tiles[lane], space.offers[lane], task);
       }
       extend_reach(party, pages, space);
+      const Party* const next = &party + 1;
+      const auto ahead = &parties.back() - &party;
       for (int lane = 0; lane < party.size; ++lane) {
-        const auto ahead = &parties.back() - &party;
         if (ahead > 1)
-          prefetch_head((&party)[2].tiles[lane], (&party)[2].tiles[lane].rows.mean_best);
-        if (ahead > 0) prefetch_tile((&party)[1].tiles[lane]);
+          prefetch_head(next[1].tiles[lane], next[1].tiles[lane].rows.mean_best, window_);
+        if (ahead > 0) prefetch_tile(next->tiles[lane]);
         add_support(party.tiles[lane], space.offers[lane], space);
         bytes += party.tiles[lane].bytes();
       }
     }
     harvest(pages, space, task.support);
-    return bytes;
+    account(task, bytes);
   }
 
   [[gnu::always_inline]] static void prefetch_tile(const TileGroup& tile) {
@@ -102,11 +103,12 @@ class TiledRows final : public PrunedRows {
     prefetch(tile.resting.data(), tile.resting.size());
   }
 
-  void start(std::vector<Party>& parties, Index first_row, Index last_row) const {
+  void start(std::vector<Party>& parties, PageSet& pages, Index first_row, Index last_row) const {
     parties.resize((last_row - first_row - 1) / (kGroupRows * kGroupRows) + 1);
     for (Party& party : parties) {
       for (; party.size < kGroupRows && first_row < last_row; first_row += kGroupRows) {
-        place(party, party.size++, first_row, std::min(kGroupRows, last_row - first_row));
+        place(party, party.size, first_row, std::min(kGroupRows, last_row - first_row));
+        pages.add(party.tiles[party.size++].positions[0]);
       }
     }
   }
@@ -177,8 +179,6 @@ class TiledRows final : public PrunedRows {
         pages.add(position);
         kernels_.admit(tile.view(), tree_.view, window_, terms_, offers);
       }
-      for (std::size_t j = 0; window_.steps == 0 && j < tile.tracked.size(); ++j)
-        pages.add(tile.positions[j]);
       if (window_.steps == kWindow) end_window(tile, space);
     }
   }
@@ -208,8 +208,8 @@ class TiledRows final : public PrunedRows {
     tile.active.clear();
   }
 
-  /// A page needs no storage while its columns' surpluses cover their
-  /// responsibilities, as they do when the opening transient takes the reach far out.
+  /// A page needs no storage while its columns' surpluses cover their responsibilities, as they do
+  /// when the opening transient takes the reach far out.
   void catch_up(TileGroup& tile, Workspace& space) const {
     std::vector<Index>& stored_at = space.stored_at;
     for (std::size_t j = 0; j < tile.stored.size(); ++j) stored_at[tile.stored[j]] = Index(j);
