@@ -6,6 +6,7 @@
 import importlib
 import re
 import warnings
+from functools import cache
 from pathlib import Path
 
 import harness
@@ -66,18 +67,18 @@ def cases(n: int, folder: Path | None):
     yield "callable, 32 dimensions", blobs, chebyshev, minus("chebyshev")
 
 
-def peer_seconds(matrix: np.ndarray, iterations: int) -> float:
-    """Extrapolated from a short and a longer run, as every iteration does the same work."""
+@cache
+def peer_iteration(n: int, dtype: np.dtype) -> float:
+    """The seconds of one iteration of scikit-learn, which does the same work whatever the data."""
+    matrix = -pairwise_distances(harness.planar(n)).astype(dtype)
 
     def seconds(limit: int) -> float:
         settings = harness.SKLEARN_SETTINGS | {"max_iter": limit}
         peer = AffinityPropagation(affinity="precomputed", **settings)
         return harness.timed(lambda: peer.fit(matrix), repeats=1)[0]
 
-    # Without this, the short run alone would pay for mapping fresh memory.
-    seconds(1)
-    short, longer = seconds(2), seconds(10)
-    return short + (longer - short) / 8 * (iterations - 2)
+    start = seconds(1)
+    return (seconds(81) - start) / 80
 
 
 def compare(name, data, affinity, build) -> list[object]:
@@ -88,7 +89,7 @@ def compare(name, data, affinity, build) -> list[object]:
     # These settings count iterations as scikit-learn does. It is never charged more than we ran.
     textbook = {"convergence": "exemplars", "max_iter": ours.n_iter, "damping": 0.9}
     iterations = ap.cluster(matrix, affinity="precomputed", **textbook).n_iter
-    theirs = building + peer_seconds(matrix, iterations)
+    theirs = building + iterations * peer_iteration(len(matrix), matrix.dtype)
     row = [name, ours.n_clusters, ours.converged, f"{agreement:.3f}", seconds]
     return [*row, iterations, theirs, round(theirs / seconds)]
 

@@ -77,7 +77,7 @@ def test_the_heat_map_is_ordered_by_cluster(matrix):
     assert_array_equal(RESULT.labels[order], np.sort(RESULT.labels))
     assert order[::10] == RESULT.exemplars.tolist()
     cells = ax.images[0].get_array()
-    assert_allclose(cells.compressed(), S[np.ix_(order, order)][~cells.mask])
+    assert_allclose(cells.compressed(), S[np.ix_(order, order)][~np.ma.getmaskarray(cells)])
     assert cells.count() == (matrix.nnz if sparse.issparse(matrix) else np.isfinite(matrix).sum())
 
 
