@@ -36,6 +36,15 @@ def test_scaling_similarities_and_preference_together_changes_nothing(n, scale):
             assert result.net_similarity / scale == pytest.approx(expected.net_similarity, 1e-5)
 
 
+@pytest.mark.parametrize("offset", [-1e12, 1e12])
+def test_a_constant_added_to_every_similarity_does_not_inflate_the_tie_noise(offset):
+    matrix = np.round(negative_squares(blobs(30, seed=30)) * 2**8) / 2**8
+    shifted, expected = (
+        ap.cluster(each, affinity="precomputed") for each in (matrix + offset, matrix)
+    )
+    assert_array_equal(*(each.labels[:, None] == each.labels for each in (shifted, expected)))
+
+
 @pytest.mark.parametrize("n", SIZES)
 def test_the_order_of_the_points_changes_nothing(n):
     points, order = blobs(n, centres=3, seed=n), np.random.default_rng(0).permutation(n)
