@@ -5,8 +5,12 @@
 namespace affinityprop {
 namespace {
 
-/// Sums this close, relatively, differ by the order of their terms alone.
-constexpr double kTiedSums = 1e-12;
+/// Sums of `count` similarities that are this close differ by rounding alone. A constant added to
+/// the similarities and the preference does not make real differences count as ties.
+double tie_tolerance(double sum, double count, double preference) {
+  const double stake = std::abs(sum - count * preference);
+  return std::clamp(1e-9 * stake, 0x1p-51 * std::abs(sum), 1e-12 * std::abs(sum));
+}
 
 void sort_by_rank(const Problem& problem, std::vector<Index>& points) {
   const std::vector<Index>& ranks = problem.tie_ranks();
@@ -135,9 +139,10 @@ std::vector<Index> medoids(const Problem& problem, Indices labels) {
     for (std::size_t j = 0; j < members.size(); ++j) sums[j] += preferences[j] - base;
     const double best = *std::max_element(sums.begin(), sums.end());
     require(best > -kInfinity, "a cluster has no member that could be its exemplar");
+    const double tolerance = tie_tolerance(best, members.size() - 1.0, base);
     Index medoid = -1;
     for (std::size_t j = 0; j < members.size(); ++j) {
-      if (sums[j] < best - kTiedSums * std::abs(best)) continue;
+      if (sums[j] < best - tolerance) continue;
       const std::vector<Index>& ranks = problem.tie_ranks();
       if (medoid < 0 || ranks[members[j]] < ranks[medoid]) medoid = members[j];
     }

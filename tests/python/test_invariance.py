@@ -37,8 +37,9 @@ def test_scaling_similarities_and_preference_together_changes_nothing(n, scale):
 
 
 @pytest.mark.parametrize("offset", [-1e12, 1e12])
-def test_a_constant_added_to_every_similarity_does_not_inflate_the_tie_noise(offset):
-    matrix = np.round(negative_squares(blobs(30, seed=30)) * 2**8) / 2**8
+@pytest.mark.parametrize("n", [30, 260])
+def test_a_constant_added_to_every_similarity_makes_no_ties(n, offset):
+    matrix = np.round(negative_squares(blobs(n, seed=n)) * 2**8) / 2**8
     shifted, expected = (
         ap.cluster(each, affinity="precomputed") for each in (matrix + offset, matrix)
     )
