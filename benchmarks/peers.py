@@ -38,10 +38,11 @@ def theirs(name: str, folder: Path | None, peer: str, options: dict[str, Any]) -
 
 def extrapolated(name: str, folder: Path | None, peer: str, n_iter: int) -> tuple[float, float]:
     """Seconds and bytes of a peer's run of `n_iter` iterations, from two short runs."""
-    longer, peak, _ = harness.measured(
-        theirs, name, folder, peer, {"max_iter": 1 + _SAMPLED_ITERATIONS}
+    # The first run only has the system map its memory, which is slow on a virtual machine.
+    _, (single, _, _), (longer, peak, _) = (
+        harness.measured(theirs, name, folder, peer, {"max_iter": count})
+        for count in (1, 1, 1 + _SAMPLED_ITERATIONS)
     )
-    single = harness.measured(theirs, name, folder, peer, {"max_iter": 1})[0]
     return single + (longer - single) / _SAMPLED_ITERATIONS * (n_iter - 1), peak
 
 

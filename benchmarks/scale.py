@@ -63,6 +63,13 @@ def leveraged(folder: Path | None) -> Rows:
     yield ["1,000,000 planar, 20,000 candidates", seconds, "KMeans", yardstick, notes]
 
 
+def million(folder: Path | None) -> Rows:
+    seconds, peak, result = harness.measured(clustering, "planar:1000000", folder, {})
+    model = KMeans(result.n_clusters, n_init=1, random_state=0)
+    yardstick = harness.timed(partial(model.fit, harness.planar(1_000_000)), 1)[0]
+    yield ["1,000,000 planar, exact", seconds, "KMeans", yardstick, about(result, peak)]
+
+
 def sparse(_: Path | None) -> Rows:
     graph = ap.similarity.nearest(harness.planar(1_000_000), 30)
     whole, (seconds, result) = harness.timed(
@@ -97,7 +104,9 @@ def threads(folder: Path | None) -> Rows:
         yield [f"{name}, 1 thread", alone, "2 threads", together, ""]
 
 
-CASES = {case.__name__: case for case in (birch, embeddings, leveraged, sparse, dense, threads)}
+CASES = {
+    case.__name__: case for case in (birch, embeddings, leveraged, million, sparse, dense, threads)
+}
 
 
 def main() -> None:

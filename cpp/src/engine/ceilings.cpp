@@ -46,8 +46,9 @@ void Ceilings::advance(const double* column_total, const ColumnTerms& terms, dou
   highest = all.highest;
 
   if (hold && unsure > kMostUnsure) wait_ = last_wait_ = std::min(last_wait_ + 6, 60);
-  const bool was_calm = std::exchange(
-      calm, !problem_.similarity().traits().sparse && terms.last_gain > kCalmGain && wait_ == 0);
+  // To tell a sparse row is to look through it, so such rows are calm only while no ceiling rises.
+  if (problem_.similarity().traits().sparse && !all.raised.empty()) wait_ = std::max(wait_, 4);
+  const bool was_calm = std::exchange(calm, terms.last_gain > kCalmGain && wait_ == 0);
   wait_ = std::max(wait_ - 1, 0);
   hold = calm && was_calm;
   raised.reset();

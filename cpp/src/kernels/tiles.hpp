@@ -112,7 +112,7 @@ struct Tiles {
     std::int32_t kept = 0;
     for (const std::int32_t* k = positions; k != end; ++k) {
       const std::int32_t position = positions[kept] = *k;
-      kept += !is_tracked(tile, position) & challenges(*tile.rows, pages, position, offers);
+      kept += !is_tracked(tile, position) && challenges(*tile.rows, pages, position, offers);
     }
     return kept;
   }

@@ -166,7 +166,7 @@ void KdTree::collect(const Query& given, std::vector<Hit>& hits) const {
       if (!distance.linear() && (separation > reach || separation < known)) continue;
       const double similarity = query.weight * distance.similarity(separation);
       found[kept] = {columns_[j], similarity};
-      kept += (similarity + offsets_[j] > query.floor) & (similarity <= query.ceiling) &
+      kept += int{similarity + offsets_[j] > query.floor} & (similarity <= query.ceiling) &
               (columns_[j] != query.row);
     }
     hits.insert(hits.end(), found, found + kept);
