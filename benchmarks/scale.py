@@ -52,6 +52,13 @@ def embeddings(folder: Path | None) -> Rows:
     yield ["50,000 x 384 float32", seconds, "blocked X @ X.T", yardstick, about(result, peak)]
 
 
+def planar(folder: Path | None) -> Rows:
+    seconds, peak, result = harness.measured(clustering, "planar:300000", folder, {})
+    model = KMeans(result.n_clusters, n_init=1, random_state=0)
+    yardstick = harness.timed(partial(model.fit, harness.planar(300_000)), 1)[0]
+    yield ["300,000 planar", seconds, "KMeans", yardstick, about(result, peak)]
+
+
 def leveraged(folder: Path | None) -> Rows:
     options = {"candidates": 20_000}
     seconds, peak, result = harness.measured(clustering, "planar:1000000", folder, options)
@@ -61,13 +68,6 @@ def leveraged(folder: Path | None) -> Rows:
     error = np.square(points - points[result.exemplars[result.labels]]).sum() / model.inertia_
     notes = f"{about(result, peak)}; {error:.3f} times its squared error"
     yield ["1,000,000 planar, 20,000 candidates", seconds, "KMeans", yardstick, notes]
-
-
-def million(folder: Path | None) -> Rows:
-    seconds, peak, result = harness.measured(clustering, "planar:1000000", folder, {})
-    model = KMeans(result.n_clusters, n_init=1, random_state=0)
-    yardstick = harness.timed(partial(model.fit, harness.planar(1_000_000)), 1)[0]
-    yield ["1,000,000 planar, exact", seconds, "KMeans", yardstick, about(result, peak)]
 
 
 def sparse(_: Path | None) -> Rows:
@@ -105,7 +105,7 @@ def threads(folder: Path | None) -> Rows:
 
 
 CASES = {
-    case.__name__: case for case in (birch, embeddings, leveraged, million, sparse, dense, threads)
+    case.__name__: case for case in (birch, embeddings, planar, leveraged, sparse, dense, threads)
 }
 
 
