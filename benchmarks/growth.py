@@ -18,8 +18,8 @@ def main() -> None:
     time, memory = figure.subplots(1, 2)
     peer_sizes = [n for n in SIZES if n <= arguments.peer_limit]
     curves = {
-        "affinityprop, planar": (SIZES, peers.ours, "planar", ()),
-        "affinityprop, 384 dimensions": (SIZES[:-1], peers.ours, "embeddings", ()),
+        "affinityprop, planar": (SIZES, peers.ours, "planar", ({},)),
+        "affinityprop, 384 dimensions": (SIZES[:-1], peers.ours, "embeddings", ({},)),
         **{f"{p}, planar": (peer_sizes, peers.theirs, "planar", (p, {})) for p in peers.PEERS},
     }
     for label, (sizes, prepare, kind, more) in curves.items():

@@ -25,9 +25,9 @@ def load(name: str, folder: Path | None) -> tuple[np.ndarray, dict[str, Any]]:
     return -euclidean_distances(points, squared=True), {"affinity": "precomputed"}
 
 
-def ours(name: str, folder: Path | None, engine: str = "auto") -> Callable[[], ap.Clustering]:
-    data, options = load(name, folder)
-    return lambda: ap.cluster(data, engine=engine, **options)
+def ours(name: str, folder: Path | None, options: dict[str, Any]) -> Callable[[], ap.Clustering]:
+    data, affinity = load(name, folder)
+    return lambda: ap.cluster(data, **affinity, **options)
 
 
 def theirs(name: str, folder: Path | None, peer: str, options: dict[str, Any]) -> Callable[[], Any]:
@@ -48,7 +48,7 @@ def extrapolated(name: str, folder: Path | None, peer: str, n_iter: int) -> tupl
 
 def rows(name: str, arguments: Any, ratios: dict[str, list[float]]) -> Iterator[list[object]]:
     folder = arguments.data
-    base, peak, result = harness.measured(ours, name, folder, arguments.engine)
+    base, peak, result = harness.measured(ours, name, folder, {"engine": arguments.engine})
     yield [name, "affinityprop", base, "", round(peak / 1e6), result.n_iter, ""]
     for peer in arguments.peers:
         if arguments.extrapolate:

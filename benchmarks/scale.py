@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -18,11 +18,6 @@ import affinityprop as ap
 Rows = Iterator[list[object]]
 
 
-def clustering(name: str, folder: Path | None, options: dict[str, Any]) -> Callable[[], Any]:
-    data, affinity = peers.load(name, folder)
-    return partial(ap.cluster, data, **affinity, **options)
-
-
 def seconds_an_iteration(data: Any, **options: Any) -> tuple[float, ap.Clustering]:
     stamps: list[float] = []
     result = ap.cluster(data, callback=lambda _: stamps.append(time.perf_counter()), **options)
@@ -35,13 +30,13 @@ def about(result: ap.Clustering, peak: float) -> str:
 
 
 def birch(folder: Path | None) -> Rows:
-    seconds, peak, result = harness.measured(clustering, "sipu_birch1", folder, {})
+    seconds, peak, result = harness.measured(peers.ours, "sipu_birch1", folder, {})
     yardstick = harness.measured(peers.theirs, "sipu_s1", folder, "scikit-learn", {})[0]
     yield ["sipu_birch1", seconds, "scikit-learn on sipu_s1", yardstick, about(result, peak)]
 
 
 def embeddings(folder: Path | None) -> Rows:
-    seconds, peak, result = harness.measured(clustering, "embeddings:50000", folder, {})
+    seconds, peak, result = harness.measured(peers.ours, "embeddings:50000", folder, {})
     points, block = harness.embeddings(50_000), np.empty((2000, 50_000), np.float32)
 
     def product() -> None:
@@ -53,7 +48,7 @@ def embeddings(folder: Path | None) -> Rows:
 
 
 def planar(folder: Path | None) -> Rows:
-    seconds, peak, result = harness.measured(clustering, "planar:300000", folder, {})
+    seconds, peak, result = harness.measured(peers.ours, "planar:300000", folder, {})
     model = KMeans(result.n_clusters, n_init=1, random_state=0)
     yardstick = harness.timed(partial(model.fit, harness.planar(300_000)), 1)[0]
     yield ["300,000 planar", seconds, "KMeans", yardstick, about(result, peak)]
@@ -61,7 +56,7 @@ def planar(folder: Path | None) -> Rows:
 
 def leveraged(folder: Path | None) -> Rows:
     options = {"candidates": 20_000}
-    seconds, peak, result = harness.measured(clustering, "planar:1000000", folder, options)
+    seconds, peak, result = harness.measured(peers.ours, "planar:1000000", folder, options)
     points = harness.planar(1_000_000)
     model = KMeans(result.n_clusters, n_init=1, random_state=0)
     yardstick = harness.timed(partial(model.fit, points), 1)[0]
@@ -97,7 +92,7 @@ def dense(folder: Path | None) -> Rows:
 
 def threads(folder: Path | None) -> Rows:
     for name in ("planar:5000", "S:planar:5000", "embeddings:6000", "planar:30000"):
-        one, two = (clustering(name, folder, {"n_threads": count}) for count in (1, 2))
+        one, two = (peers.ours(name, folder, {"n_threads": count}) for count in (1, 2))
         time.sleep(0.3)  # BLAS threads spin for a while after their last job.
         times = [[harness.timed(call, 1)[0] for call in (one, two)] for _ in range(5)]
         alone, together = np.min(times, axis=0)

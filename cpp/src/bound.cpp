@@ -11,6 +11,7 @@
 
 #include "affinityprop/extraction.hpp"
 #include "objective/lists.hpp"
+#include "prefetch.hpp"
 
 namespace affinityprop {
 namespace {
@@ -140,14 +141,6 @@ class Relaxation {
     balance_ = 0.2 * scales[scales.size() / 2];
   }
 
-  void prefetch_row(Index i) const {
-    const Neighbors::List& list = lists_[i];
-    for (Index j = 0; j < lengths_[i]; j += 8) {
-      __builtin_prefetch(&list.similarities[j]);
-      __builtin_prefetch(&list.columns[j]);
-    }
-  }
-
   /// Moves each row to `level_of(row)`, and sums the columns.
   template <class Level>
   void sweep(std::vector<double>& levels, Level&& level_of) {
@@ -173,7 +166,7 @@ class Relaxation {
         const Index end = std::min(last, first + 64);
         requests.clear();
         for (Index i = first; i < end; ++i) {
-          if (i + 2 < last) prefetch_row(i + 2);
+          if (i + 2 < last) prefetch_list(lists_[i + 2], lengths_[i + 2]);
           levels[i] = level_of(i);
           if (levels[i] < lists_[i].threshold) requests.push_back({i, levels[i]});
         }

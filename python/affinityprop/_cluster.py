@@ -175,7 +175,7 @@ def clustering(
         raise ValueError(
             f"n_clusters={count} is more than the {len(job.nodes)} distinct points with weight"
         )
-    lists = lists or Lists(job)
+    lists = lists or Lists()
     if job.settings.candidates is not None:
         solution = best_of_sweeps(job, preference, count)
     elif count:

@@ -28,7 +28,7 @@ def best_of_sweeps(job: Job, preference: float | Floats, count: int | None) -> S
         kept = best.assignment.exemplars
         others = np.setdiff1d(allowed, kept, assume_unique=True)
         fresh = sample(nodes, others, max(len(first) - len(kept), len(first) // 2, 1), generator)
-        lists = Lists(job, np.concatenate([kept, fresh]))
+        lists = Lists(np.concatenate([kept, fresh]))
         if count:
             problem = nodes.problem(best.preference, lists.allowed)
             run = job.propagate(problem, lists.of(problem))
@@ -64,7 +64,7 @@ def _first_sweep(
     if job.nodes.source.may_forbid_links:
         # Adds candidates for the points whose links miss the whole sample.
         among = _core.assign(job.nodes.problem(preference), among).exemplars
-    lists = Lists(job, among)
+    lists = Lists(among)
     if not count:
         return solve(job, preference, lists)
     if count > len(among):

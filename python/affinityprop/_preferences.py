@@ -72,7 +72,7 @@ def preference_path(
         job.naming_rows(),
     ):
         values = (_useful_preferences(job) if given is None else given).tolist()
-        lists = Lists(job)
+        lists = Lists()
         # From the top, so that no run carries longer lists than it needs.
         results = {p: clustering(job, p, lists=lists) for p in sorted(set(values), reverse=True)}
     return [results[p] for p in values]

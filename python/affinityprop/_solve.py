@@ -26,7 +26,7 @@ class Solution:
 class Lists:
     """The neighbour lists that the steps of a job share, among the `allowed` exemplars or all."""
 
-    def __init__(self, job: Job, allowed: Indices | None = None) -> None:
+    def __init__(self, allowed: Indices | None = None) -> None:
         self.allowed = allowed
         self._neighbors: _core.Neighbors | None = None
 

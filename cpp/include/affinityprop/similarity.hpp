@@ -95,8 +95,6 @@ class Similarity {
     bool sparse = false;
     /// A pair gives the same bits in whichever block it is asked for.
     bool repeatable = true;
-    /// Roughly the nanoseconds that a search spends on a column that it has to look at.
-    double pair_cost = 1;
   };
 
   /// A row as the caller stored it; at most one pointer is set.

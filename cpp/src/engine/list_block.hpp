@@ -14,12 +14,6 @@ inline ListView view_of(const Neighbors::List& list) {
   return {list.columns.data(), list.similarities.data(), static_cast<Index>(list.columns.size())};
 }
 
-[[gnu::always_inline]] inline void prefetch_list(const Neighbors::List& list, std::size_t length) {
-  length = std::min(length, list.columns.size());
-  prefetch(list.similarities.data(), length);
-  prefetch(list.columns.data(), length);
-}
-
 /// A listed entry whose responsibility has been positive in this window. Copied out of the lists,
 /// these make one short stream for a block.
 struct ActiveEntry {

@@ -39,6 +39,14 @@ bool has_huge_clusters(const Problem& problem) {
   return 2 * votes >= kRows;
 }
 
+/// Whether an automatic choice falls on the dense engine for a problem that is not tiny.
+bool beats_long_lists(const Problem& problem, const Options& options) {
+  const double n = problem.size();
+  return options.engine == Engine::automatic && n <= kDenseInCache &&
+         !problem.similarity().traits().sparse && !suits_tiles(problem) &&
+         problem.runtime().has_room_for(32 * n * n) && has_huge_clusters(problem);
+}
+
 bool needs_dense(const Options& options) {
   return options.keep_messages || options.convergence == Convergence::criterion;
 }
@@ -101,12 +109,7 @@ bool uses_dense_engine(const Problem& problem, const Options& options) {
 
 Run propagate(const Problem& problem, const Options& options,
               std::shared_ptr<Neighbors> neighbors) {
-  const double n = problem.size();
-  const Similarity& similarity = problem.similarity();
-  const bool may_be_dense = options.engine == Engine::automatic && n <= kDenseInCache &&
-                            !similarity.traits().sparse && !suits_tiles(problem) &&
-                            problem.runtime().has_room_for(32 * n * n);
-  if (uses_dense_engine(problem, options) || (may_be_dense && has_huge_clusters(problem))) {
+  if (uses_dense_engine(problem, options) || beats_long_lists(problem, options)) {
     DenseRows rows(problem, options.convergence == Convergence::criterion, options.keep_messages);
     return drive(problem, options, rows, &rows);
   }

@@ -7,17 +7,9 @@
 #include "affinityprop/row_pass.hpp"
 #include "common.hpp"
 #include "kernels/kernels.hpp"
+#include "prefetch.hpp"
 
 namespace affinityprop {
-
-/// Asks for memory that is about to be read, as the processor cannot foresee short runs.
-/// GCC drops calls to functions that only prefetch, so those must all be inlined.
-template <class T>
-[[gnu::always_inline]] inline void prefetch(const T* first, std::size_t count) {
-  for (std::size_t at = 0; at < count * sizeof(T); at += 64) {
-    __builtin_prefetch(reinterpret_cast<const char*>(first) + at);
-  }
-}
 
 /// Asks for what every iteration touches of a group: all before its past, and one step of that.
 template <class Group>

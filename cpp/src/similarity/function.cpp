@@ -49,7 +49,6 @@ class Function final : public Similarity {
   Traits traits() const override {
     Traits traits;
     traits.repeatable = false;
-    traits.pair_cost = 8;
     return traits;
   }
 

@@ -255,7 +255,6 @@ SimilarityPtr matrix_of(const std::vector<MatrixView<T>>& chunks, Index first_ro
 Similarity::Traits MatrixSelection::traits() const {
   Traits traits;
   traits.stored = true;
-  traits.pair_cost = 0.3;
   return traits;
 }
 

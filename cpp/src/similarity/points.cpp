@@ -37,7 +37,6 @@ class Points final : public Similarity {
   Traits traits() const override {
     Traits traits;
     traits.indexed = !tree_coordinates_.empty();
-    traits.pair_cost = 0.05 + 0.01 * dimensions_;
     return traits;
   }
 

@@ -87,7 +87,6 @@ class SparsePoints final : public Similarity {
 
   Traits traits() const override {
     Traits traits;
-    traits.pair_cost = 3;
     return traits;
   }
 
