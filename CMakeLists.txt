@@ -22,45 +22,10 @@ if(AFFINITYPROP_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-add_library(affinityprop STATIC
-  cpp/src/bound.cpp
-  cpp/src/distributed/driver.cpp
-  cpp/src/distributed/remote_matrix.cpp
-  cpp/src/distributed/worker.cpp
-  cpp/src/engine/ceilings.cpp
-  cpp/src/engine/column_pass.cpp
-  cpp/src/engine/dense.cpp
-  cpp/src/engine/list_offers.cpp
-  cpp/src/engine/list_rows.cpp
-  cpp/src/engine/monitor.cpp
-  cpp/src/engine/page_tree.cpp
-  cpp/src/engine/past_windows.cpp
-  cpp/src/engine/propagate.cpp
-  cpp/src/engine/pruned.cpp
-  cpp/src/engine/support.cpp
-  cpp/src/engine/tile_rows.cpp
-  cpp/src/extraction.cpp
-  cpp/src/hierarchy.cpp
-  cpp/src/kernels/dispatch.cpp
-  cpp/src/local_search.cpp
-  cpp/src/neighbors.cpp
-  cpp/src/preference_range.cpp
-  cpp/src/problem.cpp
-  cpp/src/quantile.cpp
-  cpp/src/runtime.cpp
-  cpp/src/similarity/defaults.cpp
-  cpp/src/similarity/function.cpp
-  cpp/src/similarity/graph.cpp
-  cpp/src/similarity/kd_tree.cpp
-  cpp/src/similarity/matrix.cpp
-  cpp/src/similarity/pivot_order.cpp
-  cpp/src/similarity/points.cpp
-  cpp/src/similarity/ranked_columns.cpp
-  cpp/src/similarity/scan_search.cpp
-  cpp/src/similarity/screen.cpp
-  cpp/src/similarity/sparse_points.cpp
-  cpp/src/sort.cpp
-)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS cpp/src/kernels.cpp)
+list(REMOVE_ITEM sources ${kernel_sources})
+add_library(affinityprop STATIC ${sources})
 add_library(affinityprop::affinityprop ALIAS affinityprop)
 target_compile_features(affinityprop PUBLIC cxx_std_17)
 target_include_directories(affinityprop
@@ -70,10 +35,9 @@ target_include_directories(affinityprop
 
 # One copy of the kernels for each instruction set, kept out of link-time optimisation.
 function(add_kernels name)
-  add_library(kernels_${name} OBJECT cpp/src/kernels/table.cpp)
+  add_library(kernels_${name} OBJECT ${kernel_sources})
   target_include_directories(kernels_${name} PRIVATE cpp/src)
-  target_compile_definitions(kernels_${name} PRIVATE
-    AFFINITYPROP_TABLE=${name}_kernels AFFINITYPROP_NAME="${name}")
+  target_compile_definitions(kernels_${name} PRIVATE AFFINITYPROP_SET=${name})
   target_compile_options(kernels_${name} PRIVATE -fno-lto ${ARGN})
   target_sources(affinityprop PRIVATE $<TARGET_OBJECTS:kernels_${name}>)
 endfunction()
@@ -97,15 +61,8 @@ endif()
 if(SKBUILD)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
-  pybind11_add_module(_core NO_EXTRAS
-    cpp/bindings/extraction.cpp
-    cpp/bindings/module.cpp
-    cpp/bindings/objective.cpp
-    cpp/bindings/propagate.cpp
-    cpp/bindings/rows.cpp
-    cpp/bindings/runtime.cpp
-    cpp/bindings/similarity.cpp
-  )
+  file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+  pybind11_add_module(_core NO_EXTRAS ${bindings})
   target_link_libraries(_core PRIVATE affinityprop)
   install(TARGETS _core DESTINATION affinityprop COMPONENT python EXCLUDE_FROM_ALL)
 endif()

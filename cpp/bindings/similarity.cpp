@@ -41,16 +41,20 @@ void bind_dense_sources(py::module_& module) {
       py::arg("matrix").noconvert(), py::arg("runtime"));
 }
 
-SimilarityPtr from_callable(Index size, std::function<Array<double>(py::array, py::array)> call) {
-  return from_function(size, [call = std::move(call)](Indices rows, Indices columns, double* out) {
-    const py::gil_scoped_acquire acquire;
-    const Array<double> values =
-        call(Array<Index>(rows.size(), rows.data()), Array<Index>(columns.size(), columns.data()));
-    if (static_cast<std::size_t>(values.size()) != rows.size() * columns.size()) {
-      throw py::value_error("a block of similarities has the wrong size");
-    }
-    std::copy_n(values.data(), values.size(), out);
-  });
+SimilarityPtr from_callable(Index size, std::function<Array<double>(py::array, py::array)> call,
+                            const Array<Index>& first_equal) {
+  return from_function(
+      size,
+      [call = std::move(call)](Indices rows, Indices columns, double* out) {
+        const py::gil_scoped_acquire acquire;
+        const Array<double> values = call(Array<Index>(rows.size(), rows.data()),
+                                          Array<Index>(columns.size(), columns.data()));
+        if (static_cast<std::size_t>(values.size()) != rows.size() * columns.size()) {
+          throw py::value_error("a block of similarities has the wrong size");
+        }
+        std::copy_n(values.data(), values.size(), out);
+      },
+      copy(first_equal));
 }
 
 py::array block(const Similarity& similarity, const Array<Index>& rows,
@@ -85,7 +89,7 @@ void bind_similarity(py::module_& module) {
            })
       .def("locality_order",
            [](const Similarity& self, Runtime& runtime) {
-             return to_array(without_gil([&] { return self.locality_order(runtime); }));
+             return to_array(without_gil([&] { return locality_order(self, runtime); }));
            })
       .def("diagonal",
            [](const Similarity& self, Runtime& runtime) {

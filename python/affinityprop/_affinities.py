@@ -42,13 +42,9 @@ def make_source(
     data = checked(data, affinity)
     similarity = make_similarity(data, affinity, power, runtime)
     diagonal = similarity.diagonal(runtime)
-    if takes_objects(affinity):
-        # Items that cannot serve their own copies have to stay apart.
-        first = np.where(diagonal > -np.inf, _first_equal(data), np.arange(len(diagonal)))
-        return Source(similarity, "computed", diagonal, first, diagonal, callable(affinity))
     copies = similarity.copies(runtime)
     if affinity != "precomputed":
-        return Source(similarity, "computed", diagonal, *copies, False)
+        return Source(similarity, "computed", diagonal, *copies, callable(affinity))
     return Source(
         similarity, "graph" if sparse.issparse(data) else "matrix", diagonal, *copies, True
     )
@@ -159,7 +155,7 @@ def _from_callable(items: Any, function: Callable[[Any, Any], ArrayLike]) -> _co
             )
         return values
 
-    return _core.from_function(items.shape[0], block)
+    return _core.from_function(items.shape[0], block, _first_equal(items))
 
 
 def _first_equal(items: Any) -> Indices:

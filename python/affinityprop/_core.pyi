@@ -51,7 +51,9 @@ def from_sparse_points(
     centred: bool,
     /,
 ) -> Similarity: ...
-def from_function(size: int, block: Callable[[Indices, Indices], ArrayLike], /) -> Similarity: ...
+def from_function(
+    size: int, block: Callable[[Indices, Indices], ArrayLike], first_equal: Indices, /
+) -> Similarity: ...
 def quantile(
     similarity: Similarity,
     q: float,

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _checks, _core, _mistakes, _nodes, _resources
-from ._affinities import make_source
+from . import _checks, _core, _input, _nodes, _resources
 from ._nodes import Nodes
 from ._progress import Reporter
 from ._settings import Settings
@@ -85,14 +84,21 @@ def prepare(
             data = team.data
         # A callable need not be thread-safe, and threads would only wait for a remote matrix.
         threads = 1 if callable(affinity) or (team and team.is_remote) else settings.n_threads
-        runtime = _resources.runtime(_length(data), threads, settings.max_memory, reporter.on_tick)
+        runtime = _resources.runtime(
+            _input.length(data), threads, settings.max_memory, reporter.on_tick
+        )
         with reporter.phase("checking"):
-            source = team.source(runtime) if team else make_source(data, affinity, power, runtime)
-        n = len(source.similarity)
-        weights = _checks.weights(sample_weight, n)
-        if preference is not None:
-            preference = _checks.preference(preference, n)
-        _mistakes.warn_about_data(data, affinity, source)
+            given = _input.read(
+                data,
+                affinity,
+                power,
+                runtime,
+                sample_weight=sample_weight,
+                preference=preference,
+                team=team,
+            )
+        source, weights, preference = given.source, given.weights, given.preference
+        n = len(weights)
 
         unmerged, identical = np.arange(n), _nodes.identical_rows(source)
         reorder = not settings.keep_messages
@@ -111,17 +117,4 @@ def prepare(
         if nodes is None or not np.array_equal(wanted, groups):
             nodes = _nodes.make_nodes(source, runtime, weights, wanted, preference, reorder=reorder)
         on_error.pop_all()
-    index = data.index if hasattr(data, "iloc") else None
-    return Job(nodes, settings, preference, seed, reporter, index, team)
-
-
-def _length(data: Any) -> int:
-    shape = getattr(data, "shape", None)
-    if shape:
-        return int(shape[0])
-    try:
-        return len(data)
-    except TypeError:
-        raise ValueError(
-            f"data must be an array or a sequence, not {type(data).__name__}"
-        ) from None
+    return Job(nodes, settings, preference, seed, reporter, given.index, team)

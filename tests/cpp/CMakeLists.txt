@@ -1,10 +1,6 @@
-add_executable(affinityprop_tests
-  main.cpp
-  test_arguments.cpp
-  test_engines.cpp
-  test_similarity.cpp
-  test_stress.cpp
-)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(affinityprop_tests ${test_sources})
+target_include_directories(affinityprop_tests PRIVATE .)
 target_link_libraries(affinityprop_tests PRIVATE affinityprop::affinityprop)
 add_test(NAME core COMMAND affinityprop_tests)
 
@@ -16,7 +12,7 @@ endif()
 # The linker could hand baseline code a shared symbol's wide-vector copy, so there must be none.
 if(AFFINITYPROP_X86 AND NOT AFFINITYPROP_SANITIZE)
   add_test(NAME kernels_export_only_their_tables COMMAND ${CMAKE_NM} --extern-only --defined-only
-    $<TARGET_OBJECTS:kernels_avx2> $<TARGET_OBJECTS:kernels_avx512>)
+    $<TARGET_OBJECTS:kernels_avx2> $<TARGET_OBJECTS:kernels_avx512> COMMAND_EXPAND_LISTS)
   set_tests_properties(kernels_export_only_their_tables PROPERTIES
-    PASS_REGULAR_EXPRESSION "avx512_kernels" FAIL_REGULAR_EXPRESSION " [TWi] ")
+    PASS_REGULAR_EXPRESSION "kernels_avx512" FAIL_REGULAR_EXPRESSION " [TWi] ")
 endif()

@@ -150,6 +150,17 @@ class Similarity {
 
 using SimilarityPtr = std::shared_ptr<Similarity>;
 
+/// The source and the runtime must outlive the search.
+inline std::unique_ptr<Search> make_search(const Similarity& similarity, Indices columns,
+                                           Runtime& runtime) {
+  return similarity.search(columns, runtime);
+}
+
+/// A numbering that puts similar points together. Selecting it speeds up the pruned engine.
+inline std::vector<Index> locality_order(const Similarity& similarity, Runtime& runtime) {
+  return similarity.locality_order(runtime);
+}
+
 /// A two-dimensional array. Strides count elements, and may be negative.
 template <class T>
 struct MatrixView {
@@ -191,6 +202,8 @@ SimilarityPtr from_graph(SparseView graph);
 using BlockFunction = std::function<void(Indices rows, Indices columns, double* out)>;
 
 /// Similarities that `function` computes a block at a time, on any of the runtime's threads.
-SimilarityPtr from_function(Index size, BlockFunction function);
+/// `first_equal` may give, for each point, the lowest index of an item that equals it.
+SimilarityPtr from_function(Index size, BlockFunction function,
+                            std::vector<Index> first_equal = {});
 
 }  // namespace affinityprop

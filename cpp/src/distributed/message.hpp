@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "affinityprop/distributed.hpp"
-#include "common.hpp"
+#include "base/common.hpp"
 
 namespace affinityprop {
 

@@ -131,7 +131,7 @@ class Worker::State {
   }
 
   Message levels(Reader& shared, Reader& own) const {
-    const std::unique_ptr<Search> search = source_->search(read_points(shared), *runtime_);
+    const std::unique_ptr<Search> search = make_search(*source_, read_points(shared), *runtime_);
     const int rank = shared.value<int>(), stride = shared.value<int>();
     Reader::expect(rank > 0 && stride > 0);
     const std::vector<Index> rows = read_rows(own);
@@ -142,7 +142,7 @@ class Worker::State {
 
   Message within(Reader& shared, Reader& own) const {
     const std::vector<Index> columns = read_points(shared);
-    const std::unique_ptr<Search> search = source_->search(columns, *runtime_);
+    const std::unique_ptr<Search> search = make_search(*source_, columns, *runtime_);
     const auto column_offsets = shared.array<double>();
     std::vector<double> offsets(source_->size());
     if (!column_offsets.empty()) {

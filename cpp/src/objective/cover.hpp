@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "affinityprop/local_search.hpp"
-#include "common.hpp"
+#include "base/common.hpp"
 
 namespace affinityprop {
 

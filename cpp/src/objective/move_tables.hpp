@@ -50,7 +50,7 @@ class MoveTables {
         lists_(lists),
         n_(problem.size()),
         index_(problem.similarity().traits().indexed
-                   ? problem.similarity().search(problem.candidates(), problem.runtime())
+                   ? make_search(problem.similarity(), problem.candidates(), problem.runtime())
                    : nullptr),
         is_exemplar_(n_),
         standings_(n_),

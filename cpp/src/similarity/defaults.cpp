@@ -1,6 +1,6 @@
 // What any source can do through block() alone.
 
-#include "similarity/scan_search.hpp"
+#include "search/scan_search.hpp"
 #include "similarity/shared.hpp"
 
 namespace affinityprop {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "affinityprop/similarity.hpp"
-#include "common.hpp"
+#include "base/common.hpp"
 
 namespace affinityprop {
 

@@ -1,4 +1,4 @@
-#include "similarity/scan_search.hpp"
+#include "search/scan_search.hpp"
 #include "similarity/shared.hpp"
 
 namespace affinityprop {
@@ -41,8 +41,11 @@ class StripSearch final : public ScanSearch {
 
 class Function final : public Similarity {
  public:
-  Function(std::vector<Index> places, std::shared_ptr<BlockFunction> function)
-      : places_(std::move(places)), function_(std::move(function)) {}
+  Function(std::vector<Index> places, std::shared_ptr<BlockFunction> function,
+           std::vector<Index> first_equal = {})
+      : places_(std::move(places)),
+        function_(std::move(function)),
+        first_equal_(std::move(first_equal)) {}
 
   Index size() const override { return static_cast<Index>(places_.size()); }
 
@@ -68,6 +71,15 @@ class Function final : public Similarity {
     return std::make_shared<Function>(take(places_, points), function_);
   }
 
+  Copies copies(Runtime& runtime) const override {
+    Copies copies = Similarity::copies(runtime);
+    for (std::size_t i = 0; i < first_equal_.size(); ++i) {
+      // Items that cannot serve their own copies have to stay apart.
+      if (copies.similarity[i] > -kInfinity) copies.first[i] = first_equal_[i];
+    }
+    return copies;
+  }
+
   /// The engine often searches a few columns for each block of rows in turn. Calls have an
   /// overhead, so one serves them all.
   std::unique_ptr<Search> search(Indices columns, Runtime& runtime) const override {
@@ -80,14 +92,19 @@ class Function final : public Similarity {
  private:
   std::vector<Index> places_;
   std::shared_ptr<BlockFunction> function_;
+  std::vector<Index> first_equal_;
 };
 
 }  // namespace
 
-SimilarityPtr from_function(Index size, BlockFunction function) {
+SimilarityPtr from_function(Index size, BlockFunction function, std::vector<Index> first_equal) {
+  require(first_equal.empty() || first_equal.size() == static_cast<std::size_t>(size),
+          "first_equal must have one value for each point");
+  require_points(first_equal, size, "first_equal has an index out of range");
   require(static_cast<bool>(function), "function must not be empty");
   return std::make_shared<Function>(index_range(0, checked_size(size)),
-                                    std::make_shared<BlockFunction>(std::move(function)));
+                                    std::make_shared<BlockFunction>(std::move(function)),
+                                    std::move(first_equal));
 }
 
 }  // namespace affinityprop

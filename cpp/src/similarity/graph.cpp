@@ -1,6 +1,6 @@
 // A sparse matrix of links. Everything here is linear in the stored entries.
 
-#include "similarity/scan_search.hpp"
+#include "search/scan_search.hpp"
 #include "similarity/shared.hpp"
 
 namespace affinityprop {

@@ -3,7 +3,8 @@
 #include "similarity/matrix.hpp"
 
 #include "affinityprop/distributed.hpp"
-#include "similarity/scan_search.hpp"
+#include "base/platform.hpp"
+#include "search/scan_search.hpp"
 
 namespace affinityprop {
 namespace {
@@ -32,7 +33,7 @@ class Stored {
     runtime.parallel_ranges(last_ - first_, kRowsPerTask, [&](std::size_t first, std::size_t last) {
       const std::vector<Index> part = index_range(first_ + first, first_ + last);
       for_rows(part, [&](std::size_t j, const T* row) {
-        surveys_[part[j]] = typed_kernels<T>().survey(row, n_, part[j], keys.data());
+        surveys_[part[j]] = similarity_kernels().rows.of<T>().survey(row, n_, part[j], keys.data());
       });
     });
     for (Index i = first_; i < last_; ++i) {
@@ -65,7 +66,7 @@ class Stored {
       const T* starts[kAtOnce] = {};
       for (std::size_t j = 0; j < part.size(); ++j) starts[j] = row(part[j]);
       for (Index k = 0; k < n_; ++k) {
-        if (k + 16 < n_) __builtin_prefetch(starts[0] + (k + 16) * stride_);
+        if (k + 16 < n_) prefetch(starts[0] + (k + 16) * stride_);
         for (std::size_t j = 0; j < part.size(); ++j) copy[j * pitch + k] = starts[j][k * stride_];
       }
       for (std::size_t j = 0; j < part.size(); ++j) body(first + j, copy.get() + j * pitch);
@@ -147,7 +148,7 @@ class MatrixSearch final : public ScanSearch {
     matrix_.for_rows(streamed_rows, [&](std::size_t j, const T* row) {
       runtime_.checkpoint();
       const Query& query = queries[streamed[j]];
-      const Index count = typed_kernels<T>().find_above(
+      const Index count = similarity_kernels().rows.of<T>().find_above(
           row, matrix_.size(), query.weight, stored_offsets_.data(), query.floor, found.get());
       hits.resize(count);
       std::size_t kept = 0;

@@ -2,9 +2,9 @@
 
 #include <mutex>
 
-#include "similarity/kd_tree.hpp"
-#include "similarity/pivot_order.hpp"
-#include "similarity/screen.hpp"
+#include "search/kd_tree.hpp"
+#include "search/pivot_order.hpp"
+#include "search/screen.hpp"
 #include "similarity/shared.hpp"
 
 namespace affinityprop {
@@ -42,7 +42,7 @@ class Points final : public Similarity {
 
   void block(Indices rows, Indices columns, double* out) const override {
     const Distance distance = distance_;
-    const auto distances = typed_kernels<T>().distances;
+    const auto distances = similarity_kernels().rows.of<T>().distances;
     for (Index i : rows) {
       distances(point(i), view_.data, view_.row_stride, dimensions_, places_.data(), columns.data(),
                 static_cast<Index>(columns.size()), distance.manhattan(), out);

@@ -3,8 +3,8 @@
 // Steps that several sources have in common.
 
 #include "affinityprop/similarity.hpp"
-#include "common.hpp"
-#include "kernels/kernels.hpp"
+#include "base/common.hpp"
+#include "similarity/kernels.hpp"
 
 namespace affinityprop {
 
@@ -77,9 +77,9 @@ void tally_row(const T* row, Index diagonal, Span<double> weights, double row_we
   RowTally sums = {0, 0};
   const auto count = [&](Index first, Index last) {
     for (; first < last; first += std::min(kPiece, last - first)) {
-      const Index inside =
-          typed_kernels<T>().tally(row + first, std::min(kPiece, last - first),
-                                   weights.data() + first, tally.low, tally.high, sums, found);
+      const Index inside = similarity_kernels().rows.of<T>().tally(
+          row + first, std::min(kPiece, last - first), weights.data() + first, tally.low,
+          tally.high, sums, found);
       for (Index j = 0; j < inside; ++j) {
         tally.place(row[first + found[j]], row_weight * weights[first + found[j]]);
       }

@@ -3,8 +3,8 @@
 
 #include "affinityprop/sparse_points.hpp"
 
+#include "search/scan_search.hpp"
 #include "similarity/distance.hpp"
-#include "similarity/scan_search.hpp"
 #include "similarity/shared.hpp"
 
 namespace affinityprop {

@@ -1,0 +1,292 @@
+// For any level u(i) of each row, no clustering beats
+//
+//     sum_i u(i) + sum_k max(0, surplus(k)),
+//     surplus(k) = p(k) - u(k) + sum_{i != k} max(0, s(i,k) - u(i)),
+//
+// where a fixed count takes that many of the largest surpluses instead of the positive ones. The
+// least such bound is a saddle point in u and the columns' fractional openings y, which primal-dual
+// proximal steps approach: a row's step is exact, by one walk down its sorted list.
+
+#include "affinityprop/bound.hpp"
+
+#include "affinityprop/extraction.hpp"
+#include "objective/lists.hpp"
+
+namespace affinityprop {
+namespace {
+
+/// Relative to the terms of the bound: more than their sum can lose to rounding.
+constexpr double kRounding = 1e-12;
+
+constexpr int kStepsPerRound = 20;
+/// A small problem gets more rounds, for as long as they visit no more than `kCheapEntries`.
+constexpr double kUsualRounds = 12, kMostRounds = 100, kCheapEntries = 1e7;
+/// The search ends once this many rounds together have closed less than this share of the gap.
+constexpr std::size_t kStallRounds = 4;
+constexpr double kStallShare = 0.01;
+/// Where rounds are not cheap, it also ends once one gains this little of the net similarity.
+constexpr double kSmallGain = 3e-4;
+
+struct Column {
+  double surplus;
+  /// The weight of the rows whose levels the surplus depends on.
+  double mass;
+};
+
+class Relaxation {
+ public:
+  Relaxation(const Problem& problem, Neighbors& lists, const Assignment& start, bool same_count)
+      : problem_(problem),
+        lists_(lists),
+        n_(problem.size()),
+        count_(same_count ? start.exemplars.size() : 0),
+        levels_(n_),
+        opening_(n_),
+        lengths_(n_),
+        columns_(n_),
+        memory_(problem.runtime(), "its certificate", kListAdvice) {
+    for (Index k : start.exemplars) opening_[k] = 1;
+    leading_ = opening_;
+    share_costs(start);
+    // Each block sums into its own copy of the columns, so their number must not depend on threads.
+    const double length = 1.0 * problem.candidates().size() / start.exemplars.size();
+    const auto pairs = static_cast<std::size_t>(std::clamp(length / 32, 1.0, 32.0));
+    partial_.resize(n_ * length < 2e4 ? 1 : 2 * pairs);
+    memory_.add(n_ * (100.0 + sizeof(Column) * partial_.size()));
+    for (std::vector<Column>& part : partial_) part.resize(n_);
+    sweep(levels_, [&](Index i) { return levels_[i]; });
+  }
+
+  void step() {
+    sweep(levels_, [&](Index i) { return next_level(i); });
+    open_columns();
+  }
+
+  /// The bound at the current levels, or better, at levels raised to remove the surpluses: many
+  /// neighbouring columns with a small surplus cost far more than the raise that removes it.
+  double bound() {
+    double best = value(levels_);
+    std::vector<double> raised = levels_, raise(n_);
+    for (int pass = 0; pass < 2; ++pass) {
+      for (Index k : problem_.candidates()) {
+        raise[k] = std::max(0.0, columns_[k].surplus - price_) / columns_[k].mass;
+      }
+      sweep(raised, [&](Index i) {
+        double most = raise[i];
+        for (Index j = 0; j < lengths_[i]; ++j) most = std::max(most, raise[lists_[i].columns[j]]);
+        return raised[i] + problem_.weights()[i] * most;
+      });
+      best = std::min(best, value(raised));
+    }
+    return best;
+  }
+
+  /// Sets the ratio of the two step sizes to that of the distances covered since the last call.
+  void rebalance() {
+    if (!old_levels_.empty()) {
+      double rows = 0, columns = 0;
+      for (Index i = 0; i < n_; ++i) {
+        rows += std::pow((levels_[i] - old_levels_[i]) / balance_, 2) * (lengths_[i] + 1) /
+                problem_.weights()[i];
+        columns += std::pow(opening_[i] - old_opening_[i], 2) * columns_[i].mass;
+      }
+      if (rows > 0 && columns > 0)
+        balance_ *= std::clamp(std::sqrt(std::sqrt(rows / columns)), 0.25, 4.0);
+    }
+    old_levels_ = levels_;
+    old_opening_ = opening_;
+  }
+
+  const std::vector<double>& openings() const { return opening_; }
+
+  /// How many entries a sweep visits.
+  double entries() const { return std::accumulate(lengths_.begin(), lengths_.end(), 1.0 * n_); }
+
+ private:
+  /// Starts each cluster at the common level at which its members just pay for their exemplar,
+  /// though none pays more than a move to its second choice would cost it.
+  void share_costs(const Assignment& start) {
+    const std::vector<double>& weights = problem_.weights();
+    std::vector<std::vector<Index>> clusters(start.exemplars.size());
+    for (Index i = 0; i < n_; ++i) clusters[start.labels[i]].push_back(i);
+    std::vector<double> scales(clusters.size());
+    problem_.runtime().parallel_for(clusters.size(), [&](std::size_t c, int) {
+      const Index exemplar = start.exemplars[c];
+      const auto level = [&](Index i, double common) {
+        const double capped = i == exemplar ? common : std::min(common, start.similarity[i]);
+        return weights[i] * std::max(capped, start.second_similarity[i]);
+      };
+      double net = 0, mass = 0, high = -kInfinity;
+      for (Index i : clusters[c]) {
+        net += start.similarity[i] * (i == exemplar ? 1 : weights[i]);
+        mass += weights[i];
+        if (i != exemplar) high = std::max(high, start.similarity[i]);
+      }
+      double low = net / mass;
+      high = std::max(high, low);
+      scales[c] = (high - low) * std::sqrt(clusters[c].size());
+      for (int halving = 0; halving < 12; ++halving) {
+        const double middle = (low + high) / 2;
+        double sum = 0;
+        for (Index i : clusters[c]) sum += level(i, middle);
+        (sum > net ? high : low) = middle;
+      }
+      for (Index i : clusters[c]) levels_[i] = level(i, low);
+      if (scales[c] == 0) scales[c] = std::abs(levels_[exemplar] - net) / mass;
+    });
+    scales.erase(std::remove(scales.begin(), scales.end(), 0.0), scales.end());
+    if (scales.empty()) return;
+    std::nth_element(scales.begin(), scales.begin() + scales.size() / 2, scales.end());
+    balance_ = 0.2 * scales[scales.size() / 2];
+  }
+
+  /// Moves each row to `level_of(row)`, and sums the columns.
+  template <class Level>
+  void sweep(std::vector<double>& levels, Level&& level_of) {
+    Runtime& runtime = problem_.runtime();
+    runtime.parallel_for(partial_.size(), [&](std::size_t block, int) {
+      Column* const sums = partial_[block].data();
+      const auto pay = [&](Index i) {
+        const Neighbors::List& list = lists_[i];
+        const double level = levels[i], weight = problem_.weights()[i];
+        const auto size = static_cast<Index>(list.columns.size());
+        Index j = 0;
+        for (; j < size && list.similarities[j] > level; ++j) {
+          Column& sum = sums[list.columns[j]];
+          sum = {sum.surplus + (list.similarities[j] - level), sum.mass + weight};
+        }
+        lengths_[i] = j;
+      };
+      std::vector<Neighbors::Request> requests;
+      const auto last = static_cast<Index>(n_ * (block + 1) / partial_.size());
+      for (auto first = static_cast<Index>(n_ * block / partial_.size()); first < last;
+           first += 64) {
+        runtime.checkpoint();
+        const Index end = std::min(last, first + 64);
+        requests.clear();
+        for (Index i = first; i < end; ++i) {
+          levels[i] = level_of(i);
+          if (levels[i] < lists_[i].threshold) requests.push_back({i, levels[i]});
+        }
+        lists_.grow(requests);
+        for (Index i = first; i < end; ++i) pay(i);
+      }
+    });
+    runtime.parallel_ranges(n_, 4096, [&](Index first, Index last) {
+      for (Index k = first; k < last; ++k) {
+        Column total = {problem_.preferences()[k] - levels[k], problem_.weights()[k]};
+        for (std::vector<Column>& part : partial_) {
+          total = {total.surplus + part[k].surplus, total.mass + part[k].mass};
+          part[k] = {};
+        }
+        columns_[k] = total;
+      }
+    });
+  }
+
+  /// Minimises u (1 - y(i)) + sum_k y(k) max(0, s(i,k) - u) + (u - u(i))^2 / (2 step) over u.
+  double next_level(Index i) const {
+    const Neighbors::List& list = lists_[i];
+    const double step = balance_ * problem_.weights()[i] / (lengths_[i] + 1);
+    double level = levels_[i] - step * (1 - leading_[i]);
+    for (std::size_t j = 0; j < list.columns.size() && list.similarities[j] > level; ++j) {
+      level += step * leading_[list.columns[j]];
+      if (level > list.similarities[j]) return list.similarities[j];
+    }
+    return level;
+  }
+
+  void open_columns() {
+    const auto opened = [&](Index k) {
+      return opening_[k] + (columns_[k].surplus - price_) / (balance_ * columns_[k].mass);
+    };
+    // With a fixed count, the price of an exemplar is whatever opens that many.
+    for (int pass = 0; count_ && pass < 4; ++pass) {
+      double excess = -1.0 * count_, slope = 0;
+      for (Index k : problem_.candidates()) {
+        const double y = opened(k);
+        excess += std::max(y, 0.0);
+        if (y > 0) slope += 1 / (balance_ * columns_[k].mass);
+      }
+      if (slope > 0) price_ += excess / slope;
+    }
+    for (Index k : problem_.candidates()) {
+      const double y = std::max(opened(k), 0.0);
+      leading_[k] = 2 * y - opening_[k];
+      opening_[k] = y;
+    }
+  }
+
+  double value(const std::vector<double>& levels) const {
+    std::vector<double> surpluses;
+    for (Index k : problem_.candidates()) {
+      if (count_ || columns_[k].surplus > 0) surpluses.push_back(columns_[k].surplus);
+    }
+    if (count_) {
+      std::nth_element(surpluses.begin(), surpluses.begin() + (count_ - 1), surpluses.end(),
+                       std::greater<>());
+      surpluses.resize(count_);
+    }
+    double sum = 0, size = 0;
+    for (Span<double> terms : {Span<double>(levels), Span<double>(surpluses)}) {
+      for (double term : terms) sum += term, size += std::abs(term);
+    }
+    return sum + kRounding * size;
+  }
+
+  const Problem& problem_;
+  Neighbors& lists_;
+  Index n_;
+  /// 0 if any count will do.
+  std::size_t count_;
+  /// u, y, and y carried one step further.
+  std::vector<double> levels_, opening_, leading_;
+  std::vector<double> old_levels_, old_opening_;
+  /// How many of each row's entries are above its level.
+  std::vector<Index> lengths_;
+  std::vector<Column> columns_;
+  std::vector<std::vector<Column>> partial_;
+  /// The surplus that a column needs in order to open.
+  double price_ = 0;
+  /// Lengthens the rows' steps, and shortens the columns'.
+  double balance_ = 1;
+  Reservation memory_;
+};
+
+/// `bounds` has the best bound at the start and after each round. Early rounds may not improve it.
+bool deserves_another_round(const std::vector<double>& bounds, double net, double cheap_rounds) {
+  const std::size_t next = bounds.size();
+  const auto gain_of_last = [&](std::size_t rounds) {
+    return bounds.rbegin()[rounds] - bounds.back();
+  };
+  const double gap = bounds.back() - net, small = kSmallGain * std::abs(net);
+  if (next > std::clamp(cheap_rounds, kUsualRounds, kMostRounds)) return false;
+  if (gap <= 1e-9 * std::abs(net)) return false;
+  if (next > 2 * kStallRounds && gain_of_last(kStallRounds) < kStallShare * gap) return false;
+  if (next == 1 || next <= cheap_rounds) return true;
+  const bool is_slowing = next > kStallRounds && gain_of_last(1) > 0 && gain_of_last(1) < small;
+  return !is_slowing && gap >= 4 * small;
+}
+
+}  // namespace
+
+Relaxed relax(const Problem& problem, std::vector<Index> exemplars, bool same_count,
+              std::shared_ptr<Neighbors> neighbors) {
+  neighbors = lists_for(problem, std::move(neighbors));
+  const std::size_t count = exemplars.size();
+  const Assignment start = assign(problem, std::move(exemplars));
+  require(!same_count || start.exemplars.size() == count,
+          "exemplars must be distinct and reach every point");
+  Relaxation relaxation(problem, *neighbors, start, same_count);
+  const double net = start.net_similarity;
+  std::vector<double> bounds = {relaxation.bound()};
+  const double cheap_rounds = kCheapEntries / kStepsPerRound / relaxation.entries();
+  while (deserves_another_round(bounds, net, cheap_rounds)) {
+    relaxation.rebalance();
+    for (int step = 0; step < kStepsPerRound; ++step) relaxation.step();
+    bounds.push_back(std::min(bounds.back(), relaxation.bound()));
+  }
+  return {std::max(bounds.back(), net), relaxation.openings()};
+}
+
+}  // namespace affinityprop

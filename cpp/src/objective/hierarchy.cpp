@@ -1,0 +1,240 @@
+// Each cluster keeps its summed similarity to every column, so a merge adds two rows, and a pair's
+// linkage takes one look at each of its members. A cluster queues its best older partner; once that
+// has gone, the queued linkage is still an upper bound, and is renewed only if it comes up.
+
+#include "affinityprop/hierarchy.hpp"
+
+#include <queue>
+#include <tuple>
+
+#include "base/common.hpp"
+#include "base/platform.hpp"
+
+namespace affinityprop {
+namespace {
+
+/// Sums this close, relatively, differ by the order of their terms alone.
+constexpr double kTiedSums = 1e-12;
+
+struct Group {
+  /// Empty once merged.
+  std::vector<Index> members;
+  /// For every column or, from a sparse source, for the rising `columns` that all members reach.
+  std::vector<double> sums;
+  std::vector<Index> columns;
+  /// From a sparse source, the first clusters that have a link from or to this one.
+  std::vector<Index> linked;
+};
+
+class Agglomeration {
+ public:
+  Agglomeration(const Similarity& similarity, Span<double> diagonal, Indices labels,
+                Runtime& runtime)
+      : runtime_(runtime),
+        sparse_(similarity.traits().sparse),
+        groups_(*std::max_element(labels.begin(), labels.end()) + 1),
+        successor_(index_range(0, groups_.size())),
+        living_(successor_),
+        own_sum_(labels.size()),
+        memory_(runtime, "the hierarchy's sums", "Start from a result with fewer clusters.") {
+    for (Index i = 0; i < similarity.size(); ++i) groups_[labels[i]].members.push_back(i);
+    for (const Group& group : groups_) {
+      require(!group.members.empty(), "labels must run from 0 without gaps");
+    }
+    sparse_ ? sum_links(similarity, diagonal, labels) : sum_rows(similarity, diagonal);
+    for (const Group& group : groups_) note_own_sums(group);
+  }
+
+  std::vector<Merge> run() {
+    std::vector<Merge> offers(groups_.size()), merges;
+    runtime_.parallel_for(offers.size(), [&](Index g, int) { offers[g] = best_offer(g); });
+    const auto is_worse = [](const Merge& a, const Merge& b) {
+      return std::tie(a.linkage, b.first, b.second) < std::tie(b.linkage, a.first, a.second);
+    };
+    std::priority_queue queue(is_worse, std::move(offers));
+    while (!queue.empty() && queue.top().linkage > -kInfinity) {
+      runtime_.checkpoint();
+      const Merge offer = queue.top();
+      queue.pop();
+      if (groups_[offer.second].members.empty()) continue;
+      const bool is_current = !groups_[offer.first].members.empty();
+      if (is_current) merges.push_back(offer);
+      queue.push(best_offer(is_current ? join(offer.first, offer.second) : offer.second));
+    }
+    return merges;
+  }
+
+ private:
+  void sum_rows(const Similarity& similarity, Span<double> diagonal) {
+    constexpr std::size_t kRows = 64, kColumns = 4096;
+    const std::size_t n = similarity.size();
+    memory_.add(8.0 * n * groups_.size());
+    const std::vector<Index> everyone = index_range(0, n);
+    const std::size_t grain = 1 + kRows * groups_.size() / n;
+    runtime_.parallel_ranges(groups_.size(), grain, [&](std::size_t first, std::size_t last) {
+      std::vector<Index> rows;
+      std::vector<double*> sums;
+      for (std::size_t g = first; g < last; ++g) {
+        groups_[g].sums.resize(n);
+        rows.insert(rows.end(), groups_[g].members.begin(), groups_[g].members.end());
+        sums.resize(rows.size(), groups_[g].sums.data());
+      }
+      std::vector<double> values(kRows * std::min(n, kColumns));
+      for (std::size_t left = 0; left < n; left += kColumns) {
+        const Indices columns = Indices(everyone).slice(left, kColumns);
+        for (std::size_t top = 0; top < rows.size(); top += kRows) {
+          runtime_.checkpoint();
+          const Indices part = Indices(rows).slice(top, kRows);
+          similarity.block(part, columns, values.data());
+          for (std::size_t j = 0; j < part.size(); ++j) {
+            double *const row = &values[j * columns.size()], *const sum = sums[top + j] + left;
+            if (part[j] - left < columns.size()) row[part[j] - left] = diagonal[part[j]];
+            for (std::size_t k = 0; k < columns.size(); ++k) sum[k] += row[k];
+          }
+        }
+      }
+    });
+  }
+
+  void sum_links(const Similarity& similarity, Span<double> diagonal, Indices labels) {
+    const auto search = make_search(similarity, index_range(0, similarity.size()), runtime_);
+    runtime_.parallel_for(groups_.size(), [&](std::size_t g, int) {
+      Group& group = groups_[g];
+      for (Index i : group.members) {
+        const Query query = {i, 1, -kInfinity, kInfinity};
+        search->within({&query, 1}, [&](std::size_t, std::vector<Hit>& hits) {
+          hits.push_back({i, diagonal[i]});
+          std::sort(hits.begin(), hits.end(), [](Hit a, Hit b) { return a.column < b.column; });
+          Group row;
+          for (const Hit& hit : hits) {
+            row.columns.push_back(hit.column);
+            row.sums.push_back(hit.similarity);
+          }
+          if (i != group.members[0]) add_sums(row, group);
+          group.columns = std::move(row.columns);
+          group.sums = std::move(row.sums);
+        });
+      }
+      memory_.add(32.0 * group.columns.size());
+    });
+    for (Index g = 0; g < static_cast<Index>(groups_.size()); ++g) {
+      for (Index k : groups_[g].columns) {
+        groups_[g].linked.push_back(labels[k]);
+        groups_[labels[k]].linked.push_back(g);
+      }
+    }
+  }
+
+  double sum_at(const Group& group, Index column) const {
+    if (!sparse_) return group.sums[column];
+    const auto found = std::lower_bound(group.columns.begin(), group.columns.end(), column);
+    if (found == group.columns.end() || *found != column) return -kInfinity;
+    return group.sums[found - group.columns.begin()];
+  }
+
+  void add_sums(Group& group, const Group& other) const {
+    std::size_t kept = 0;
+    for (std::size_t j = 0; j < group.sums.size(); ++j) {
+      const Index column = sparse_ ? group.columns[j] : static_cast<Index>(j);
+      group.sums[kept] = group.sums[j] + sum_at(other, column);
+      if (sparse_) group.columns[kept] = column;
+      kept += !sparse_ || group.sums[kept] > -kInfinity;
+    }
+    group.sums.resize(kept);
+    if (sparse_) group.columns.resize(kept);
+  }
+
+  void note_own_sums(const Group& group) {
+    for (Index k : group.members) own_sum_[k] = sum_at(group, k);
+  }
+
+  Index join(Index first, Index second) {
+    Group joint = std::exchange(groups_[first], {});
+    const Group other = std::exchange(groups_[second], {});
+    add_sums(joint, other);
+    joint.members.insert(joint.members.end(), other.members.begin(), other.members.end());
+    joint.linked.insert(joint.linked.end(), other.linked.begin(), other.linked.end());
+    note_own_sums(joint);
+    const auto id = static_cast<Index>(groups_.size());
+    groups_.push_back(std::move(joint));
+    successor_.push_back(successor_[first] = successor_[second] = id);
+    if (!sparse_) {
+      for (Index g : {first, second}) {
+        living_.erase(std::lower_bound(living_.begin(), living_.end(), g));
+      }
+      living_.push_back(id);
+    }
+    return id;
+  }
+
+  Merge offer(Index first, Index second) const {
+    Merge merge = {first, second, -1, -kInfinity};
+    double best = -kInfinity;
+    for (const auto& [home, away] : {std::pair(first, second), std::pair(second, first)}) {
+      const Group &own = groups_[home], &other = groups_[away];
+      for (Index k : own.members) {
+        const double visiting = sum_at(other, k), sum = own_sum_[k] + visiting;
+        const double tie = kTiedSums * std::abs(sum);
+        if (!(k < merge.exemplar ? sum + tie >= best : sum - tie > best)) continue;
+        best = sum;
+        merge.exemplar = k;
+        merge.linkage = (own_sum_[k] / own.members.size() + visiting / other.members.size()) / 2;
+      }
+    }
+    return merge;
+  }
+
+  /// The best merge of a cluster with an older one.
+  Merge best_offer(Index g) {
+    Merge best = {-1, g, -1, -kInfinity};
+    const auto consider = [&](Index older) {
+      if (older >= g || groups_[older].members.empty()) return;
+      const Merge merge = offer(older, g);
+      if (merge.linkage > best.linkage) best = merge;
+    };
+    if (sparse_) {
+      std::vector<Index>& linked = groups_[g].linked;
+      for (Index& other : linked) {
+        while (successor_[other] != other) other = successor_[other];
+      }
+      std::sort(linked.begin(), linked.end());
+      linked.erase(std::unique(linked.begin(), linked.end()), linked.end());
+      for (Index other : linked) consider(other);
+    } else {
+      // Each look at another cluster's sums misses the cache, so it is announced ahead.
+      const Indices mine = Indices(groups_[g].members).slice(0, 8);
+      for (std::size_t j = 0; living_[j] < g; ++j) {
+        const Group& ahead = groups_[living_[std::min(j + 12, living_.size() - 1)]];
+        for (Index k : mine) prefetch(&ahead.sums[k]);
+        prefetch(ahead.members.data());
+        consider(living_[j]);
+      }
+    }
+    return best;
+  }
+
+  Runtime& runtime_;
+  bool sparse_;
+  std::vector<Group> groups_;
+  /// The cluster that each was merged into, or itself.
+  std::vector<Index> successor_;
+  /// The clusters that are not merged yet, oldest first.
+  std::vector<Index> living_;
+  /// Each point's summed similarity from its own cluster.
+  std::vector<double> own_sum_;
+  Reservation memory_;
+};
+
+}  // namespace
+
+std::vector<Merge> agglomerate(const Similarity& similarity, Span<double> diagonal, Indices labels,
+                               Runtime& runtime) {
+  const std::size_t n = checked_size(similarity.size());
+  require(labels.size() == n && diagonal.size() == n,
+          "labels and diagonal must have one value for each point");
+  require_points(labels, similarity.size(), "a label is out of range");
+  for (double value : diagonal) require(std::isfinite(value), "diagonal must be finite");
+  return Agglomeration(similarity, diagonal, labels, runtime).run();
+}
+
+}  // namespace affinityprop

@@ -1,0 +1,113 @@
+#include "affinityprop/neighbors.hpp"
+
+#include "base/common.hpp"
+#include "search/sort.hpp"
+
+namespace affinityprop {
+namespace {
+
+constexpr std::size_t kBatch = 256;
+constexpr int kSampleRank = 12;
+constexpr double kBytesPerEntry = sizeof(Index) + sizeof(double);
+
+}  // namespace
+
+Neighbors::Neighbors(Problem problem, int first_length)
+    : problem_(std::move(problem)),
+      first_length_(first_length),
+      search_(make_search(problem_.similarity(), problem_.candidates(), problem_.runtime())),
+      lists_(problem_.size()),
+      memory_(problem_.runtime(), "its neighbour lists", kListAdvice) {
+  require(first_length >= 0, "first_length must not be negative");
+  if (first_length == 0)
+    first_length_ =
+        problem_.similarity().traits().indexed ? 8 : std::clamp(problem_.size() / 32, 24, 96);
+}
+
+bool Neighbors::serves(const Problem& problem) const {
+  return &problem.similarity() == &problem_.similarity() &&
+         &problem.runtime() == &problem_.runtime() && problem.weights() == problem_.weights() &&
+         problem.candidates() == problem_.candidates();
+}
+
+void Neighbors::unlisted(const Search& search, Span<Query> queries, const HitSink& sink) const {
+  const bool repeatable = problem_.similarity().traits().repeatable;
+  std::vector<bool> is_listed(repeatable ? 0 : problem_.size());
+  search.within(queries, [&](std::size_t position, std::vector<Hit>& hits) {
+    const List& list = lists_[queries[position].row];
+    std::size_t kept = 0;
+    if (repeatable) {
+      for (const Hit& hit : hits) {
+        hits[kept] = hit;
+        kept += hit.similarity <= list.threshold;
+      }
+    } else if (!hits.empty()) {
+      // A second evaluation may round a pair to the other side of the threshold.
+      for (Index k : list.columns) is_listed[k] = true;
+      for (const Hit& hit : hits) {
+        if (!is_listed[hit.column])
+          hits[kept++] = {hit.column, std::min(hit.similarity, list.threshold)};
+      }
+      for (Index k : list.columns) is_listed[k] = false;
+    }
+    hits.resize(kept);
+    sink(position, hits);
+  });
+}
+
+void Neighbors::grow(Span<Request> requests) {
+  for (std::size_t first = 0; first < requests.size(); first += kBatch) {
+    grow_batch(requests.slice(first, kBatch));
+  }
+}
+
+void Neighbors::grow_batch(Span<Request> requests) {
+  // An index makes growth cheap, so a list gets a margin on its floor. A scan costs a whole row, so
+  // a list also gets several times its length.
+  const bool indexed = problem_.similarity().traits().indexed;
+  const double margin = indexed ? 0.25 : 0.03;
+  std::vector<Query> queries;
+  std::vector<Index> unsized, unsized_rows;
+  std::size_t listed = 0;
+  for (const Request& request : requests) {
+    const List& list = lists_[request.row];
+    if (list.threshold == -kInfinity) continue;
+    double floor = std::min(request.floor, list.threshold);
+    if (!list.columns.empty()) floor -= margin * (list.similarities[0] - floor);
+    if (!indexed || list.threshold == kInfinity) {
+      unsized.push_back(static_cast<Index>(queries.size()));
+      unsized_rows.push_back(request.row);
+      listed += list.columns.size();
+    }
+    queries.push_back({request.row, problem_.weights()[request.row], floor, list.threshold});
+  }
+  if (!unsized.empty()) {
+    const int length = std::max(first_length_, static_cast<int>(2 * listed / unsized.size()));
+    const int rank = indexed ? length + 1 : std::min(length + 1, kSampleRank);
+    std::vector<double> levels(unsized.size());
+    search_->levels(unsized_rows, rank, (length + 1) / rank, levels.data());
+    for (std::size_t j = 0; j < unsized.size(); ++j) {
+      Query& query = queries[unsized[j]];
+      query.floor = std::min(query.floor, query.weight * levels[j]);
+    }
+  }
+
+  double unreported = 0;
+  unlisted(*search_, queries, [&](std::size_t position, std::vector<Hit>& hits) {
+    List& list = lists_[queries[position].row];
+    unreported += kBytesPerEntry * static_cast<double>(hits.size());
+    if (unreported > 1e6) memory_.add(std::exchange(unreported, 0));
+    sort_falling(hits);
+    const std::size_t old_length = list.columns.size();
+    resize_exactly(list.columns, old_length + hits.size());
+    resize_exactly(list.similarities, old_length + hits.size());
+    for (std::size_t j = 0; j < hits.size(); ++j) {
+      list.columns[old_length + j] = hits[j].column;
+      list.similarities[old_length + j] = hits[j].similarity;
+    }
+    list.threshold = queries[position].floor;
+  });
+  memory_.add(unreported);
+}
+
+}  // namespace affinityprop

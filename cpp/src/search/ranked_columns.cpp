@@ -1,0 +1,81 @@
+#include "search/ranked_columns.hpp"
+
+#include "base/common.hpp"
+#include "search/sort.hpp"
+
+namespace affinityprop {
+namespace {
+
+constexpr std::size_t kSegment = 2048;
+
+}  // namespace
+
+double offset_bar(const Query& query) {
+  const double rounding = 0x1p-50 * (std::abs(query.floor) + std::abs(query.ceiling));
+  return query.floor - query.ceiling - rounding;
+}
+
+RankedColumns::RankedColumns(Indices columns, Index n, Runtime& runtime)
+    : runtime_(runtime), columns_(columns.begin(), columns.end()) {
+  require_points(columns, n, "a column's index is out of range");
+}
+
+void RankedColumns::set_offsets(const double* offsets) {
+  offsets_ = offsets;
+  ranked_.resize(columns_.size());
+  ranked_offsets_.resize(columns_.size());
+  runtime_.parallel_ranges(columns_.size(), kSegment, [&](std::size_t first, std::size_t last) {
+    std::vector<Hit> segment(last - first);
+    for (std::size_t j = first; j < last; ++j) {
+      segment[j - first] = {columns_[j], offsets[columns_[j]]};
+    }
+    sort_falling(segment);
+    for (std::size_t j = first; j < last; ++j) {
+      ranked_[j] = segment[j - first].column;
+      ranked_offsets_[j] = segment[j - first].similarity;
+    }
+  });
+}
+
+std::size_t RankedColumns::count_in_segment(std::size_t first, double bar) const {
+  const auto segment = Span<double>(ranked_offsets_).slice(first, kSegment);
+  return std::lower_bound(segment.begin(), segment.end(), bar, std::greater<>()) - segment.begin();
+}
+
+std::size_t RankedColumns::count_above(double bar) const {
+  if (!offsets_) return bar < 0 ? columns_.size() : 0;
+  std::size_t count = 0;
+  for (std::size_t first = 0; first < ranked_.size(); first += kSegment) {
+    count += count_in_segment(first, bar);
+  }
+  return count;
+}
+
+Indices RankedColumns::above(double bar, std::vector<Index>& storage) const {
+  if (!offsets_) return all().slice(0, count_above(bar));
+  storage.clear();
+  for (std::size_t first = 0; first < ranked_.size(); first += kSegment) {
+    const auto start = ranked_.begin() + first;
+    storage.insert(storage.end(), start, start + count_in_segment(first, bar));
+  }
+  return storage;
+}
+
+std::vector<Index> RankedColumns::sample(int stride) const {
+  std::vector<Index> sampled(columns_.size() / stride);
+  for (std::size_t j = 0; j < sampled.size(); ++j) {
+    sampled[j] = columns_[j * stride + ((scramble(j) >> 32) * stride >> 32)];
+  }
+  return sampled;
+}
+
+std::vector<Index> order_by_bar(Span<Query> queries) {
+  std::vector<Hit> keyed(queries.size());
+  for (std::size_t j = 0; j < queries.size(); ++j) keyed[j] = {Index(j), -offset_bar(queries[j])};
+  sort_falling(keyed);
+  std::vector<Index> order(queries.size());
+  for (std::size_t j = 0; j < order.size(); ++j) order[j] = keyed[j].column;
+  return order;
+}
+
+}  // namespace affinityprop
