@@ -18,6 +18,8 @@ class Input:
     preference: float | Floats | None
     # The rows' names, if they have any.
     index: Any
+    # The data, if it is strings.
+    texts: Any = None
 
     @property
     def similarity(self) -> _core.Similarity:

@@ -43,6 +43,8 @@ class Clustering:
         With `certify=True`, a net similarity that no clustering can beat.
     index
         The data's pandas index, if it had one.
+    oscillated
+        Whether local search or nudges had to settle the run.
     """
 
     labels: Indices
@@ -59,6 +61,12 @@ class Clustering:
     availability: Floats | None = None
     upper_bound: float | None = None
     index: Any = None
+    # Older pickles lack the fields from here on, and fall back on these defaults.
+    oscillated: bool = False
+    # Whether the run had `n_clusters`.
+    _counted: bool = False
+    # The data, if it was strings.
+    _texts: Any = None
 
     @property
     def n_clusters(self) -> int:
@@ -70,12 +78,22 @@ class Clustering:
 
     @property
     def gap(self) -> float | None:
-        """`(upper_bound - net_similarity) / |net_similarity|`, with `certify=True`."""
+        """`(upper_bound - net_similarity) / |net_similarity|`, with `certify=True`.
+
+        With `n_clusters`, the divisor leaves out the exemplars' preferences.
+        """
         if self.upper_bound is None:
             return None
-        if self.net_similarity == 0:
-            return 0.0 if self.upper_bound == 0 else np.inf
-        return (self.upper_bound - self.net_similarity) / abs(self.net_similarity)
+        scale = self.net_similarity
+        if self._counted:
+            preferences = np.asarray(self.preference)
+            chosen = preferences[self.exemplars] if preferences.ndim else preferences
+            scale -= float(np.broadcast_to(chosen, self.n_clusters).sum())
+        excess = self.upper_bound - self.net_similarity
+        # What is left of a difference that should be zero is rounding.
+        if abs(scale) <= (rounding := 1e-12 * abs(self.net_similarity)):
+            return 0.0 if excess <= rounding else np.inf
+        return excess / abs(scale)
 
     def members(self, k: int) -> Indices:
         """The indices of the points in cluster `k`."""
