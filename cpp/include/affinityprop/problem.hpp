@@ -35,17 +35,25 @@ class Problem {
   const std::vector<Index>& tie_ranks() const { return tie_ranks_; }
   Runtime& runtime() const { return *runtime_; }
 
-  /// The same problem, with other threads and limits.
-  Problem on(std::shared_ptr<Runtime> runtime) const {
-    return {similarity_, preferences_, weights_, tie_ranks_, std::move(runtime)};
+  /// What each point gets if it neither is an exemplar nor joins one, with its weight counted in;
+  /// -inf where it has to. Empty if all have to. Fixed exemplars, outliers and sites all come to
+  /// this.
+  const std::vector<double>& outside_offers() const { return outside_offers_; }
+  double outside_offer(Index point) const {
+    return outside_offers_.empty() ? -kInfinity : outside_offers_[point];
   }
+
+  // The same problem, but for one thing.
+  Problem on(std::shared_ptr<Runtime> runtime) const;
+  Problem with_preferences(std::vector<double> preferences) const;
+  Problem with_outside_offers(std::vector<double> offers) const;
 
   /// The points that may be exemplars, in rising order.
   const std::vector<Index>& candidates() const { return candidates_; }
 
  private:
   SimilarityPtr similarity_;
-  std::vector<double> preferences_, weights_;
+  std::vector<double> preferences_, weights_, outside_offers_;
   std::vector<Index> tie_ranks_, candidates_;
   std::shared_ptr<Runtime> runtime_;
 };

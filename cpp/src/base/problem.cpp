@@ -31,4 +31,27 @@ Problem::Problem(SimilarityPtr similarity, std::vector<double> preferences,
   require(!candidates_.empty(), "preference is -inf for every point, so none can be an exemplar");
 }
 
+Problem Problem::on(std::shared_ptr<Runtime> runtime) const {
+  return Problem(similarity_, preferences_, weights_, tie_ranks_, std::move(runtime))
+      .with_outside_offers(outside_offers_);
+}
+
+Problem Problem::with_preferences(std::vector<double> preferences) const {
+  Problem other(similarity_, std::move(preferences), weights_, tie_ranks_, runtime_);
+  other.outside_offers_ = outside_offers_;
+  return other;
+}
+
+Problem Problem::with_outside_offers(std::vector<double> offers) const {
+  require(offers.empty() || offers.size() == preferences_.size(),
+          "outside offers must have one value for each point");
+  for (double offer : offers) {
+    require(offer == -kInfinity || std::abs(offer) <= kLargestMagnitude,
+            "an outside offer must be -inf, or within 1e250 in size");
+  }
+  Problem other = *this;
+  other.outside_offers_ = std::move(offers);
+  return other;
+}
+
 }  // namespace affinityprop
