@@ -4,6 +4,7 @@ project(affinityprop VERSION 0.1.0 LANGUAGES CXX)
 option(AFFINITYPROP_OPENMP "Use OpenMP where the compiler has it" ON)
 option(AFFINITYPROP_TESTS "Build the C++ test binary" OFF)
 option(AFFINITYPROP_SANITIZE "Build with ASan and UBSan" OFF)
+option(AFFINITYPROP_STANDARD_CPP "Build all but the AVX kernels with no compiler extensions" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -64,6 +65,8 @@ if(SKBUILD)
   file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${bindings})
   target_link_libraries(_core PRIVATE affinityprop)
+  # Bindings hold no hot loop, and optimising them fully would be half of the build.
+  target_compile_options(_core PRIVATE -O1)
   install(TARGETS _core DESTINATION affinityprop COMPONENT python EXCLUDE_FROM_ALL)
 endif()
 
