@@ -1,15 +1,13 @@
 #pragma once
 
-#include <pybind11/functional.h>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
 #include "affinityprop/affinityprop.hpp"
+#include "gil.hpp"
 
 namespace affinityprop::bindings {
-
-namespace py = pybind11;
 
 /// A vector argument, converted to T if it is not that already.
 template <class T>
@@ -40,12 +38,6 @@ auto array_member(std::vector<T> Owner::* member) {
     const std::vector<T>& values = self.cast<const Owner&>().*member;
     return py::array_t<T>(static_cast<py::ssize_t>(values.size()), values.data(), self);
   };
-}
-
-template <class Call>
-auto without_gil(Call&& call) {
-  const py::gil_scoped_release release;
-  return call();
 }
 
 void bind_runtime(py::module_& module);

@@ -73,7 +73,7 @@ void bind_propagate(py::module_& module) {
   module.def(
       "propagate",
       py::overload_cast<const Problem&, const Options&, std::shared_ptr<Neighbors>>(&propagate),
-      py::call_guard<py::gil_scoped_release>());
+      py::call_guard<WithoutGil>());
 }
 
 }  // namespace affinityprop::bindings

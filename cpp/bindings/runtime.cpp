@@ -18,12 +18,14 @@ void bind_runtime(py::module_& module) {
   py::class_<Runtime, std::shared_ptr<Runtime>>(module, "Runtime")
       .def(py::init([](int threads, double max_memory, std::function<void()> tick) {
              return std::make_shared<Runtime>(threads, max_memory, [tick = std::move(tick)] {
-               const py::gil_scoped_acquire acquire;
+               const WithGil held;
                if (PyErr_CheckSignals() != 0) throw py::error_already_set();
                if (tick) tick();
              });
            }),
            py::arg("threads"), py::arg("max_memory"), py::arg("tick") = py::none())
+      .def("watch_process", &Runtime::watch_process)
+      .def("require_room", &Runtime::require_room)
       .def_property_readonly("threads", &Runtime::threads)
       .def_property_readonly("reserved", &Runtime::reserved);
 

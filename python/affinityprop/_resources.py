@@ -1,13 +1,13 @@
 """The threads and memory that a call may use."""
 
 import math
-import os
-import resource
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import joblib
+import psutil
 
 from . import _core
 
@@ -22,37 +22,35 @@ def runtime(
     tick: Callable[[], None] | None = None,
 ) -> _core.Runtime:
     """Reads the limits afresh, as threadpoolctl and containers may change them between calls."""
-    if n_points <= _SMALL_JOB:
-        return _core.Runtime(n_threads or 1, max_memory or math.inf, tick)
+    is_small = n_points <= _SMALL_JOB
     if n_threads is None:
-        n_threads = min(_core.Runtime(0, math.inf).threads, joblib.cpu_count())
-    return _core.Runtime(n_threads, max_memory or free_memory(), tick)
+        n_threads = 1 if is_small else min(_core.Runtime(0, math.inf).threads, joblib.cpu_count())
+    made = _core.Runtime(n_threads, max_memory or (math.inf if is_small else free_memory()), tick)
+    # Calls on other threads usually run side by side, and must not pay for each other.
+    if max_memory is None or threading.current_thread() is threading.main_thread():
+        made.watch_process()
+    return made
 
 
 def free_memory(root: Path = Path("/")) -> float:
-    """Nine tenths of what can be had: the rest is for allocations too small to count."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    with suppress(OSError, KeyError):
-        limits.append(1024 * _fields(root / "proc/meminfo")["MemAvailable:"])
-        if (space := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
-            mapped = int((root / "proc/self/statm").read_text().split()[0])
-            limits.append(space - mapped * resource.getpagesize())
+    """Nine tenths of what can be had, as the limit holds within a tenth."""
+    limits: list[int] = [psutil.virtual_memory().available]
+    if psutil.LINUX:
+        process = psutil.Process()
+        if (space := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+            limits.append(space - process.memory_info().vms)
+    with suppress(OSError):
         limits.extend(_free_in_control_groups(root))
     return max(1.0, 0.9 * min(limits))
-
-
-def _fields(path: Path) -> dict[str, int]:
-    return {words[0]: int(words[1]) for words in map(str.split, path.read_text().splitlines())}
 
 
 def _free_in_control_groups(root: Path) -> Iterator[int]:
     for line in (root / "proc/self/cgroup").read_text().splitlines():
         _, controllers, group = line.split(":", 2)
         if controllers == "":
-            mount, limit, usage, cache = "", "max", "current", "inactive_file"
+            mount, limit, usage, prefix = "", "max", "current", ""
         elif "memory" in controllers.split(","):
-            mount, limit, usage = "memory", "limit_in_bytes", "usage_in_bytes"
-            cache = "total_inactive_file"
+            mount, limit, usage, prefix = "memory", "limit_in_bytes", "usage_in_bytes", "total_"
         else:
             continue
         own = Path(group.lstrip("/"))
@@ -63,4 +61,7 @@ def _free_in_control_groups(root: Path) -> Iterator[int]:
                 allowed = int((folder / f"memory.{limit}").read_text())
                 if allowed < 2**60:
                     used = int((folder / f"memory.{usage}").read_text())
-                    yield allowed - used + _fields(folder / "memory.stat")[cache]
+                    stat = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                    # The kernel drops cached files before it refuses memory.
+                    cache = (stat.get(f"{prefix}{age}_file", 0) for age in ("active", "inactive"))
+                    yield allowed - used + sum(map(int, cache))

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from ctypes.util import find_library
 from functools import partial
 from operator import methodcaller
 
@@ -25,13 +26,15 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 with_openmp = pytest.mark.skipif(_core.Runtime(2, 1).threads < 2, reason="built without OpenMP")
 
 
-def output_of(script, **variables):
+START = """
+import os, numpy as np, affinityprop as ap
+X = np.random.default_rng(0).normal(size=(1500, 2))
+threads = lambda: len(os.listdir("/proc/self/task"))
+"""
+
+
+def output_of(script, start=START, **variables):
     """Runs in a new interpreter, where `X` has points and `threads()` counts the process's."""
-    start = (
-        "import os, numpy as np, affinityprop as ap\n"
-        "X = np.random.default_rng(0).normal(size=(1500, 2))\n"
-        "threads = lambda: len(os.listdir('/proc/self/task'))\n"
-    )
     environment = {name: value for name, value in os.environ.items() if "OMP_" not in name}
     command = [sys.executable, "-c", start + script]
     return subprocess.check_output(command, env=environment | variables, text=True, timeout=300)
@@ -104,16 +107,57 @@ def test_concurrent_calls_give_the_results_of_separate_ones():
 
 
 @on_linux
-def test_a_forked_worker_runs_after_the_parent_has_used_threads():
+@with_openmp
+def test_a_forked_worker_uses_threads_after_its_parent_has():
     script = """
 import multiprocessing
-def net(_):
-    return ap.cluster(X, n_threads=2).net_similarity
-expected = net(0)
+def run(_):
+    before = threads()
+    return ap.cluster(X, n_threads=3).net_similarity, threads() - before
+expected = run(0)
 with multiprocessing.get_context("fork").Pool(1) as pool:
-    print(pool.map_async(net, [0]).get(200) == [expected])
+    print(pool.map_async(run, [0]).get(100) == [expected], expected[1])
 """
-    assert output_of(script) == "True\n"
+    assert output_of(script) == "True 2\n"
+
+
+@on_linux
+@with_openmp
+def test_a_child_may_import_us_after_another_library_used_openmp_in_its_parent():
+    if not (library := find_library("gomp")):
+        pytest.skip("needs libgomp")
+    script = f"""
+import ctypes, os, signal, numpy as np
+ctypes.CDLL({library!r}).GOMP_parallel(ctypes.CDLL(None).getpid, None, 2, 0)
+if os.fork() == 0:
+    signal.alarm(100)
+    import affinityprop as ap
+    print(ap.cluster(np.random.default_rng(0).normal(size=(1500, 2)), n_threads=2).converged)
+else:
+    os.wait()
+"""
+    assert output_of(script, start="") == "True\n"
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["n_threads=2", "callback=lambda _: time.sleep(1e-3)", "affinity=lambda A, B: -abs(A @ B.T)"],
+    ids=["threads", "callback", "callable"],
+)
+def test_python_exits_cleanly_while_a_daemon_thread_clusters(options):
+    script = f"""
+import sys, threading, time, types
+class SlowExit:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.2)
+sys.modules["slow"] = types.ModuleType("slow")
+sys.modules["slow"].exit = SlowExit()
+endless = dict(convergence_iter=10**6, max_iter=10**6, {options})
+threading.Thread(target=ap.cluster, args=[X], kwargs=endless, daemon=True).start()
+time.sleep(0.3)
+print("done")
+"""
+    assert output_of(script) == "done\n"
 
 
 @on_linux
@@ -177,21 +221,24 @@ def test_by_default_a_run_beyond_the_machine_is_refused_before_it_allocates():
         ap.cluster(points, preference=-1, keep_messages=True)
 
 
+CACHE = "{0}active_file 600\n{0}inactive_file 400\n{0}shmem 300"
+
+
 @pytest.mark.parametrize(
     ("line", "folder", "files"),
     [
-        ("0::/job/step", "job", {"max": 9000, "current": 5000, "stat": "inactive_file 1000"}),
+        ("0::/job/step", "job", {"max": 9000, "current": 5000, "stat": CACHE.format("")}),
         (
             "4:memory:/hidden",
             "memory",
-            {"limit_in_bytes": 9000, "usage_in_bytes": 5000, "stat": "total_inactive_file 1000"},
+            {"limit_in_bytes": 9000, "usage_in_bytes": 5000, "stat": CACHE.format("total_")},
         ),
     ],
     ids=["version 2", "version 1"],
 )
 def test_a_containers_limit_caps_the_free_memory(line, folder, files, tmp_path):
     contents = {f"sys/fs/cgroup/{folder}/memory.{name}": text for name, text in files.items()}
-    contents |= {"proc/self/cgroup": line, "proc/meminfo": "MemAvailable: 1000 kB"}
+    contents |= {"proc/self/cgroup": line}
     for name, text in contents.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{text}\n")

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -18,6 +19,8 @@ class MemoryLimitError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+class MemoryBudget;
+
 /// The threads, memory and interruption of one job. One caller at a time may use it.
 class Runtime {
  public:
@@ -30,8 +33,16 @@ class Runtime {
   int threads() const { return threads_; }
 
   /// The bytes that count against the limit now.
-  std::int64_t reserved() const { return reserved_; }
-  bool has_room_for(double bytes) const { return bytes + reserved() <= max_memory_; }
+  std::int64_t reserved() const;
+  bool has_room_for(double bytes) const;
+
+  /// From now on the limit also holds for the measured growth of the process, whoever causes it.
+  /// That covers what no `Reservation` counts, such as the caller's conversions.
+  void watch_process();
+
+  /// Throws MemoryLimitError unless `bytes` more would fit. `purpose` and `advice` complete its
+  /// message.
+  void require_room(double bytes, const std::string& purpose, const std::string& advice) const;
 
   /// Runs `body(task, thread)` for every task, and rethrows the first exception.
   void parallel_for(std::size_t tasks, const Body& body);
@@ -44,39 +55,38 @@ class Runtime {
     });
   }
 
-  /// Throws if the job was cancelled. Long loops call it, on any thread.
+  /// Throws if the job was cancelled or has outgrown its limit. Long loops call it, on any thread.
   void checkpoint();
 
  private:
   friend class Reservation;
   using Clock = std::chrono::steady_clock;
 
-  bool has_team() const;
   void share_out(std::size_t first, std::size_t last, const Body& body);
 
   int threads_;
-  double max_memory_;
-  std::atomic<std::int64_t> reserved_{0};
+  std::shared_ptr<MemoryBudget> budget_;
   std::function<void()> poll_;
   std::atomic<bool> cancelled_{false};
   Clock::time_point next_poll_, alone_until_;
 };
 
-/// Bytes counted against a runtime's limit for as long as this object lives.
+/// Bytes counted against a runtime's limit for as long as this object lives, which may be longer
+/// than the runtime does.
 class Reservation {
  public:
   /// `purpose` and `advice` complete the error message.
   Reservation(Runtime& runtime, std::string purpose, std::string advice)
-      : runtime_(runtime), purpose_(std::move(purpose)), advice_(std::move(advice)) {}
+      : budget_(runtime.budget_), purpose_(std::move(purpose)), advice_(std::move(advice)) {}
   Reservation(const Reservation&) = delete;
-  ~Reservation() { runtime_.reserved_ -= bytes_; }
+  ~Reservation();
 
   /// Call before allocating; a negative amount gives bytes back. Thread-safe.
   void add(double bytes);
   std::int64_t bytes() const { return bytes_; }
 
  private:
-  Runtime& runtime_;
+  std::shared_ptr<MemoryBudget> budget_;
   std::string purpose_, advice_;
   std::atomic<std::int64_t> bytes_{0};
 };

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "affinityprop/runtime.hpp"
+#include "base/system.hpp"
 
 namespace affinityprop {
 namespace {
@@ -28,15 +29,9 @@ std::atomic<int>& in_use() {
 }  // namespace
 
 std::vector<std::string> instruction_sets() {
-  std::vector<std::string> sets = {"baseline"};
-#ifdef AFFINITYPROP_X86_KERNELS
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return sets;
-  sets.push_back("avx2");
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
-    sets.push_back("avx512");
-  }
-#endif
+  static const int wide = usable_wide_sets();
+  std::vector<std::string> sets = {"baseline", "avx2", "avx512"};
+  sets.resize(1 + wide);
   return sets;
 }
 
