@@ -1,3 +1,4 @@
+#include "affinityprop/edge_list.hpp"
 #include "affinityprop/sparse_points.hpp"
 #include "bindings.hpp"
 
@@ -100,6 +101,16 @@ void bind_similarity(py::module_& module) {
         return std::make_pair(to_array(std::move(copies.first)),
                               to_array(std::move(copies.similarity)));
       });
+
+  module.def("graph_of_pairs", [](const Array<Index>& rows, const Array<Index>& columns,
+                                  const Array<double>& values, Index size, bool directed,
+                                  Runtime& runtime) {
+    SparseRows graph = without_gil([&] {
+      return graph_of_pairs(view(rows), view(columns), view(values), size, directed, runtime);
+    });
+    return py::make_tuple(to_array(std::move(graph.offsets)), to_array(std::move(graph.indices)),
+                          to_array(std::move(graph.values)));
+  });
 
   bind_dense_sources<double>(module);
   bind_dense_sources<float>(module);

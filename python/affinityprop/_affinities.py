@@ -1,16 +1,15 @@
 """Turns data and an affinity into a source of similarities for the core."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import sparse, special
 
-from . import _checks, _core
+from . import _blocks, _checks, _core, _gower, _graphs, _matrices
+from ._remedies import remedy
 from ._types import Affinity, Floats, Indices
 
 _METRICS = {
@@ -20,7 +19,24 @@ _METRICS = {
     "correlation": _core.Metric.cosine,
     "haversine": _core.Metric.great_circle,
 }
-DISTANCES = (*_METRICS, "levenshtein")
+# SciPy's names for distances of ours, and the power of ours that they are.
+_ALIASES = {
+    "cityblock": ("manhattan", 1),
+    "minkowski": ("euclidean", 1),
+    "sqeuclidean": ("euclidean", 2),
+}
+_READERS: dict[str, Callable[[Any, _core.Runtime | None], Any]] = {
+    "precomputed": _matrices.square,
+    "distances": partial(_matrices.square, distances=True),
+    **dict.fromkeys(_METRICS, _checks.features),
+    "haversine": _checks.places,
+    "levenshtein": _checks.strings,
+    "gower": _gower.cells,
+    **dict.fromkeys(_ALIASES, _checks.features),
+    **{name: partial(_blocks.scipy_points, metric=name) for name in _blocks.SCIPY_METRICS},
+}
+# What a distance learns from the data as a whole, such as the columns' ranges.
+Scale = dict[str, Floats]
 
 
 @dataclass(frozen=True)
@@ -34,62 +50,125 @@ class Source:
     first_copy: Indices
     copy_similarity: Floats
     may_forbid_links: bool
+    # From `checked`, unless it is on other machines.
+    data: Any = None
 
 
 def make_source(
     data: Any, affinity: Affinity, power: float | None, runtime: _core.Runtime
 ) -> Source:
-    data = checked(data, affinity)
+    data = checked(data, affinity, runtime)
     similarity = make_similarity(data, affinity, power, runtime)
     diagonal = similarity.diagonal(runtime)
     copies = similarity.copies(runtime)
-    if affinity != "precomputed":
-        return Source(similarity, "computed", diagonal, *copies, callable(affinity))
+    if not is_precomputed(affinity):
+        return Source(similarity, "computed", diagonal, *copies, callable(affinity), data)
     return Source(
-        similarity, "graph" if sparse.issparse(data) else "matrix", diagonal, *copies, True
+        similarity, "graph" if sparse.issparse(data) else "matrix", diagonal, *copies, True, data
     )
+
+
+def is_precomputed(affinity: object) -> bool:
+    return isinstance(affinity, str) and affinity in ("precomputed", "distances")
+
+
+def is_computed_distance(affinity: object) -> bool:
+    return isinstance(affinity, str) and affinity in _READERS and not is_precomputed(affinity)
 
 
 def takes_objects(affinity: Affinity) -> bool:
     """Whether the data may be other than a table of numbers."""
-    return callable(affinity) or affinity == "levenshtein"
+    return callable(affinity) or affinity in ("levenshtein", "gower", "jaccard", "hamming")
 
 
-def checked(data: Any, affinity: Affinity) -> Any:
-    """The data as an array or as sparse rows, fit for this affinity."""
+def takes_sparse(affinity: Affinity) -> bool:
+    return affinity not in ("haversine", "levenshtein", "gower", *_blocks.SCIPY_METRICS)
+
+
+def has_scale(affinity: Affinity) -> bool:
+    return affinity in ("gower", "seuclidean", "mahalanobis")
+
+
+def checked(data: Any, affinity: Affinity, runtime: _core.Runtime | None = None) -> Any:
+    """The data as an array or as sparse rows, fit for this affinity. Checking twice is harmless."""
     if callable(affinity):
-        return _checks.items(data)
-    _checks.choice("affinity", affinity, (*DISTANCES, "precomputed"))
-    if affinity == "levenshtein":
-        return _checks.strings(data)
-    if affinity == "haversine":
-        return _checks.places(data)
-    if sparse.issparse(data):
-        return _checks.sparse_rows(data)
-    return _checks.matrix(data) if affinity == "precomputed" else _checks.points(data)
+        return _checks.items(data, runtime)
+    _checks.choice("affinity", affinity, _READERS)
+    try:
+        if _graphs.is_networkx(data) and not is_precomputed(affinity):
+            raise ValueError(f'affinity="{affinity}" takes points')
+        return _READERS[affinity](data, runtime)
+    except ValueError as error:
+        if words := remedy(data, affinity, is_precomputed(affinity)):
+            raise ValueError(f"{error}. {words[0].upper()}{words[1:]}") from None
+        raise
 
 
-def make_similarity(
-    data: Any, affinity: Affinity, power: float | None, runtime: _core.Runtime
-) -> _core.Similarity:
-    """`data` comes from `checked`."""
+def exponent(affinity: Affinity, power: float | None) -> float | None:
+    """The power in use, or None where there is no distance."""
     if callable(affinity) or affinity == "precomputed":
         if power is not None:
             raise ValueError(
                 "power applies to distances, not to precomputed or callable affinities"
             )
-        if callable(affinity):
-            return _from_callable(data, affinity)
-        if sparse.issparse(data):
-            return _core.from_graph(*_compressed(data))
-        return _core.from_matrix(data, runtime)
-    usual = 2 if affinity == "euclidean" else 1
-    power = usual if power is None else _checks.positive("power", power)
+        return None
+    usual = 2.0 if affinity == "euclidean" else 1.0
+    return usual if power is None else _checks.positive("power", power)
+
+
+def scale_of(data: Any, affinity: Affinity) -> Scale:
+    """`data` comes from `checked`."""
+    if not has_scale(affinity):
+        return {}
+    return _gower.ranges(data) if affinity == "gower" else _blocks.scipy_scale(data, str(affinity))
+
+
+def make_similarity(
+    data: Any,
+    affinity: Affinity,
+    power: float | None,
+    runtime: _core.Runtime,
+    scale: Scale | None = None,
+) -> _core.Similarity:
+    """`data` comes from `checked`, and `scale` from other data if they are to be compared."""
+    power = exponent(affinity, power)
+    if callable(affinity):
+        return _blocks.from_callable(data, affinity)
+    if power is None or affinity == "distances":
+        return _from_precomputed(data, power, runtime)
+    if affinity in _ALIASES:
+        affinity, factor = _ALIASES[affinity]
+        power *= factor
+    if affinity in _METRICS:
+        return _from_points(data, affinity, power, runtime)
     if affinity == "levenshtein":
-        return _from_callable(data, partial(_edit_similarities, power=power))
+        return _blocks.from_strings(data, power)
+    scale = scale or scale_of(data, affinity)
+    if affinity == "gower":
+        return _gower.from_cells(data, power, **scale)
+    return _blocks.from_scipy(data, affinity, power, scale)
+
+
+def _from_precomputed(data: Any, power: float | None, runtime: _core.Runtime) -> _core.Similarity:
+    """With a `power`, `data` holds distances."""
+    if sparse.issparse(data):
+        offsets, indices, values, shape = _compressed(data, runtime)
+        if power is not None:
+            _checks.room(runtime, values.nbytes, "A graph of similarities")
+            values = _matrices.similarities(values, power)
+        return _core.from_graph(offsets, indices, values, shape)
+    if power is not None:
+        _checks.room(runtime, 8 * data.size, "A matrix of similarities")
+        data = _matrices.similarities(data, power)
+    return _core.from_matrix(data, runtime)
+
+
+def _from_points(
+    data: Any, affinity: str, power: float, runtime: _core.Runtime
+) -> _core.Similarity:
     metric, centred = _METRICS[affinity], affinity == "correlation"
     if sparse.issparse(data):
-        return _core.from_sparse_points(*_compressed(data), metric, power, centred)
+        return _core.from_sparse_points(*_compressed(data, runtime), metric, power, centred)
     if affinity == "haversine":
         data = _on_the_sphere(data)
     elif metric == _core.Metric.cosine:
@@ -97,10 +176,14 @@ def make_similarity(
     return _core.from_points(data, runtime, metric, power)
 
 
-def _compressed(rows: sparse.csr_array) -> tuple[Indices, Indices, Floats, tuple[int, int]]:
-    offsets = np.ascontiguousarray(rows.indptr, np.int64)
-    indices = np.ascontiguousarray(rows.indices, np.int32)
-    return offsets, indices, np.ascontiguousarray(rows.data), rows.shape
+def _compressed(
+    rows: sparse.csr_array, runtime: _core.Runtime
+) -> tuple[Indices, Indices, Floats, tuple[int, int]]:
+    if rows.indices.dtype != np.int32:
+        _checks.room(runtime, 4 * rows.nnz, "A CSR matrix with indices of int32")
+    offsets = np.require(rows.indptr, np.int64, ["C", "A"])
+    indices = np.require(rows.indices, np.int32, ["C", "A"])
+    return offsets, indices, np.require(rows.data, None, ["C", "A"]), rows.shape
 
 
 def _on_the_sphere(places: Floats) -> Floats:
@@ -126,54 +209,3 @@ def directions(points: Floats, centred: bool) -> Floats:
         rows = np.column_stack([rows, is_void])
     rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
     return rows
-
-
-def _edit_similarities(left: Any, right: Any, power: float) -> Floats:
-    try:
-        from rapidfuzz.distance import Levenshtein
-        from rapidfuzz.process import cdist
-    except ImportError as error:
-        raise ImportError(
-            'affinity="levenshtein" needs rapidfuzz: install affinityprop[text]'
-        ) from error
-    block: Floats = cdist(
-        left.tolist(), right.tolist(), scorer=Levenshtein.distance, dtype=np.float64
-    )
-    if power != 1:
-        block **= power
-    return np.subtract(0, block, out=block)
-
-
-def _from_callable(items: Any, function: Callable[[Any, Any], ArrayLike]) -> _core.Similarity:
-    def block(rows: Indices, columns: Indices) -> Floats:
-        returned = function(items[rows], items[columns])
-        values = _checks.floats("the result of affinity(A, B)", returned)
-        if values.shape != (len(rows), len(columns)):
-            raise ValueError(
-                "affinity(A, B) must return a similarity for each row of A and each row of B, in "
-                f"shape {len(rows), len(columns)}, but it returned shape {values.shape}"
-            )
-        return values
-
-    return _core.from_function(items.shape[0], block, _first_equal(items))
-
-
-def _first_equal(items: Any) -> Indices:
-    if sparse.issparse(items):
-        spans = (slice(*ends) for ends in pairwise(items.indptr))
-        items = [(items.indices[span], items.data[span]) for span in spans]
-    seen: dict[Hashable, int] = {}
-    return np.array([seen.setdefault(_key(item), row) for row, item in enumerate(items)])
-
-
-def _key(item: Any) -> Hashable:
-    """Equal for equal items. What can be neither hashed nor taken apart equals nothing."""
-    if isinstance(item, np.ndarray | np.generic) and not item.dtype.hasobject:
-        # Adding zero turns -0.0 into 0.0.
-        values = np.add(item, 0.0) if item.dtype.kind == "f" else item
-        return item.dtype, item.shape, values.tobytes()
-    if isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim):
-        return tuple(map(_key, item))
-    if isinstance(item, set):
-        return frozenset(item)
-    return item if isinstance(item, Hashable) else object()

@@ -1,18 +1,22 @@
-"""Turns the caller's arguments into clean values, or says what is wrong with them."""
+"""Turns the caller's arguments into clean values, or says what is wrong with them.
+
+Given a `runtime`, a function checks each large copy against its memory limit before making it.
+"""
 
 import math
 from collections.abc import Collection, Mapping, Set
 from numbers import Integral, Real
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.utils import check_random_state
 
+from . import _tables
+from ._core import Runtime
 from ._types import Floats, Seed
-
-_NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
-_TEXT_HINT = '; to cluster strings, pass affinity="levenshtein"'
 
 
 def choice(name: str, value: object, options: Collection[str | None]) -> None:
@@ -44,7 +48,7 @@ def seed(random_state: Seed) -> int:
     if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**64:
         return int(random_state)
     if random_state is None:
-        random_state = np.random.default_rng()
+        random_state = check_random_state(None)
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         return int.from_bytes(random_state.bytes(8), "little")
     raise ValueError(
@@ -53,19 +57,33 @@ def seed(random_state: Seed) -> int:
     )
 
 
-def floats(name: str, values: Any) -> Floats:
-    """Float32 and float64 arrays pass through without a copy."""
+def room(runtime: Runtime | None, size: float, form: str) -> None:
+    """Before a copy of `size` bytes, which data in `form` would not need."""
+    if runtime is not None:
+        runtime.require_room(size, "a converted copy of data", f"{form} is read in place.")
+
+
+def _room_for_floats(runtime: Runtime | None, size: float) -> None:
+    room(runtime, size, "A C-ordered array of float32 or float64")
+
+
+def floats(name: str, values: Any, runtime: Runtime | None = None, order: Any = "K") -> Floats:
+    """Float32 and float64 arrays in that `order` pass through without a copy."""
     if np.ma.is_masked(values):
         raise ValueError(f"{name} has masked values; fill or drop them first")
     try:
+        if isinstance(values, list | tuple) and values and runtime is not None:
+            _room_for_floats(runtime, 8 * len(values) * np.size(values[0]))
         given = array = np.asarray(values)
         if array.dtype.kind not in "biufO":
             raise ValueError(f"its type is {array.dtype}")
-        if array.dtype not in (np.float32, np.float64) or not array.flags.aligned:
-            array = array.astype(np.float64)
+        is_float = array.dtype.char in "fd" and array.dtype.isnative
+        if not (is_float and array.flags.aligned and (order == "K" or array.flags.c_contiguous)):
+            dtype = array.dtype if is_float else np.dtype(np.float64)
+            _room_for_floats(runtime, dtype.itemsize * array.size)
+            array = array.astype(dtype, order)
     except (TypeError, ValueError, OverflowError) as error:
-        hint = _TEXT_HINT if name == "data" and "<U" in str(error) else ""
-        raise ValueError(f"{name} must hold real numbers: {error}{hint}") from error
+        raise ValueError(f"{name} must hold real numbers: {error}") from error
     if given.dtype.kind in "iu" and given.size and given.ndim:
         _require_resolution(name, given)
     return array
@@ -83,71 +101,98 @@ def _require_resolution(name: str, integers: NDArray[Any]) -> None:
         )
 
 
-def is_pandas(data: Any) -> bool:
-    return hasattr(data, "iloc") and hasattr(data, "to_numpy")
+def _is_vector(item: Any) -> bool:
+    return isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim == 1)
 
 
-def _row_name(data: Any, row: int) -> str:
-    label = data.index[row : row + 1].tolist()[0] if is_pandas(data) else row
-    return f"row {row}" if str(label) == str(row) else f"row {row} ({label!r})"
+def _holds_vectors(array: NDArray[Any]) -> bool:
+    return array.dtype.kind == "O" and array.ndim == 1 and any(map(_is_vector, array))
 
 
-def _place(data: Any, row: int, column: int) -> str:
-    name = data.columns.tolist()[column] if is_pandas(data) and data.ndim == 2 else int(column)
-    return f"{_row_name(data, row)}, column {name!r}"
-
-
-def _frame_values(data: Any) -> Floats:
-    """A Series is one column."""
-    from pandas.api.types import infer_dtype
-
-    frame = data.to_frame() if data.ndim == 1 else data
-    dtypes = frame.dtypes.tolist()
-    for j, dtype in enumerate(dtypes):
-        if dtype.kind not in "biuf" and (kind := infer_dtype(frame.iloc[:, j])) not in _NUMERIC:
+def _stacked(vectors: NDArray[Any], data: Any, runtime: Runtime | None) -> Floats:
+    for row, vector in enumerate(vectors):
+        if not _is_vector(vector):
+            raise ValueError(f"data has {vector!r} at {_tables.place(data, row)}, among vectors")
+        if len(vector) != len(vectors[0]):
             raise ValueError(
-                f"column {frame.columns.tolist()[j]!r} of data is not numeric ({kind}): drop or "
-                f"encode it{_TEXT_HINT if kind == 'string' and len(dtypes) == 1 else ''}"
+                f"data has a vector of {len(vector)} values at {_tables.place(data, row)}, but "
+                f"the first has {len(vectors[0])}"
             )
-    if not all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes):
-        frame = frame.where(frame.notna(), np.nan).astype(np.float64)
-    array = floats("data", frame.to_numpy())
-    if array.size and np.isnan(array.max()):
-        place = _place(frame, *np.argwhere(np.isnan(array))[0])
-        raise ValueError(f"data has a missing value (NaN) at {place}; fill or drop it first")
-    return array
+    return floats("data", vectors.tolist(), runtime)
 
 
-def table(data: Any) -> Floats:
-    """Dense two-dimensional data."""
-    array = _frame_values(data) if is_pandas(data) else floats("data", data)
+def _column_numbers(data: Any, name: Any, column: nw.Series[Any], runtime: Runtime | None) -> Any:
+    array = _tables.values(column)
+    if _holds_vectors(array):
+        return _stacked(array, data, runtime)
+    # NumPy would read "007" as a number.
+    is_text = array.dtype.kind == "O" and any(isinstance(each, str | bytes) for each in array.flat)
+    if array.dtype.kind in "biuf":
+        return array
+    try:
+        if not is_text and array.dtype.kind == "O":
+            return array.astype(np.float64)
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(f"column {name!r} of data is not numeric ({column.dtype}): drop or encode it")
+
+
+def _frame_numbers(data: Any, runtime: Runtime | None) -> Any:
+    frame = _tables.frame(data)
+    dtypes = set(frame.schema.values())
+    if not (len(frame) and dtypes):
+        return np.empty(frame.shape)
+    if len(dtypes) == 1 and next(iter(dtypes)).is_numeric():
+        # A table that is one block of memory needs no copy, and its first rows show that.
+        head = frame.head(2)
+        if not np.shares_memory(first := head.to_numpy(), head.to_numpy()):
+            _room_for_floats(runtime, first.itemsize * math.prod(frame.shape))
+        if (array := frame.to_numpy()).dtype.kind != "O":
+            return array
+    parts = [_column_numbers(data, *column, runtime) for column in _tables.columns(data)]
+    if len(parts) == 1:
+        return parts[0].reshape(len(frame), -1)
+    _room_for_floats(runtime, 8 * sum(part.size for part in parts))
+    return np.column_stack(parts)
+
+
+def table(data: Any, runtime: Runtime | None = None, order: Any = "K") -> Floats:
+    """Dense two-dimensional data. A column of vectors is a table too."""
+    if _tables.is_table(data):
+        data = _frame_numbers(data, runtime)
+    elif not isinstance(data, list | tuple) and _holds_vectors(np.asarray(data)):
+        data = _stacked(np.asarray(data), None, runtime)
+    array = floats("data", data, runtime, order)
     if array.size == 0:
         raise ValueError(f"data is empty: its shape is {array.shape}")
     if array.ndim != 2:
-        hint = "; use data.reshape(-1, 1) for points with one feature" if array.ndim == 1 else ""
-        raise ValueError(f"data must have two dimensions, but its shape is {array.shape}{hint}")
+        raise ValueError(f"data must have two dimensions, but its shape is {array.shape}")
     return array
 
 
-def matrix(data: Any) -> Floats:
-    """Dense similarities, which are read by position."""
-    if is_pandas(data) and data.ndim == 2:
-        rows, columns = data.index.tolist(), data.columns.tolist()
-        if rows != columns and len(rows) == len(columns) and set(rows) == set(columns):
-            raise ValueError("data's columns are its rows in another order: pass data[data.index]")
-    return table(data)
+def _cell(data: Any, array: Floats, row: int, column: int) -> str:
+    """A column of vectors has no names for its parts."""
+    if len(_tables.column_names(data) or array[0]) == array.shape[1]:
+        return _tables.place(data, row, column)
+    return _tables.place(data, row)
 
 
-def points(data: Any) -> Floats:
+def points(data: Any, runtime: Runtime | None = None) -> Floats:
     """Finite coordinates, in contiguous rows."""
-    array = np.ascontiguousarray(table(data))
+    array = table(data, runtime, "C")
     if not (math.isfinite(array.min()) and math.isfinite(array.max())):
-        row, column = np.argwhere(~np.isfinite(array))[0]
+        row, column = divmod(int(np.isfinite(array).argmin()), array.shape[1])
         what = "NaN" if np.isnan(array[row, column]) else "infinity"
-        raise ValueError(
-            f"data contains {what} at {_place(data, row, column)}; points must be finite"
-        )
+        place = _cell(data, array, row, column)
+        if what == "NaN" and _tables.is_table(data):
+            raise ValueError(f"data has a missing value (NaN) at {place}: fill or drop it first")
+        raise ValueError(f"data contains {what} at {place}: points must be finite")
     return array
+
+
+def features(data: Any, runtime: Runtime | None = None) -> Any:
+    """Points, dense or sparse."""
+    return sparse_rows(data, runtime) if sparse.issparse(data) else points(data, runtime)
 
 
 def same_features(X: Any, Y: Any) -> None:
@@ -155,9 +200,11 @@ def same_features(X: Any, Y: Any) -> None:
         raise ValueError(f"X and Y must have the same features, not shapes {X.shape} and {Y.shape}")
 
 
-def places(data: Any) -> Floats:
-    """Degrees of latitude and longitude."""
-    if sparse.issparse(data) or (array := points(data)).shape[1] != 2:
+def places(data: Any, runtime: Runtime | None = None) -> Floats:
+    """Degrees of latitude and longitude: the columns of those names, or else in that order."""
+    if named := _tables.coordinate_columns(_tables.column_names(data)):
+        data = _tables.frame(data)[:, named].to_native()
+    if sparse.issparse(data) or (array := points(data, runtime)).shape[1] != 2:
         raise ValueError(
             'affinity="haversine" takes dense data with two columns, latitude and longitude, '
             f"not {type(data).__name__} of shape {np.shape(data)}"
@@ -166,20 +213,23 @@ def places(data: Any) -> Floats:
         if (outside := (array[:, column] < low) | (array[:, column] > high)).any():
             row = int(outside.argmax())
             raise ValueError(
-                f"data has a {name} of {array[row, column]:g} at {_place(data, row, column)}, "
-                f"outside [{low}, {high}]; the columns are latitude, then longitude, in degrees"
+                f"data has a {name} of {array[row, column]:g} at "
+                f"{_cell(data, array, row, column)}, outside [{low}, {high}]; the columns are "
+                "latitude, then longitude, in degrees"
             )
     return array.astype(np.float64)
 
 
-def items(data: Any) -> Any:
+def items(data: Any, runtime: Runtime | None = None) -> Any:
     """Data of any kind, in a form that an array of indices can select rows from."""
     if sparse.issparse(data):
-        return sparse_rows(data)
+        return sparse_rows(data, runtime)
     if isinstance(data, str | bytes | Set | Mapping):
         raise ValueError(f"data must be an array or a sequence, not {type(data).__name__}")
     if np.ma.is_masked(data):
         raise ValueError("data has masked values; fill or drop them first")
+    if _tables.is_table(data):
+        data = nw.from_native(data, eager_only=True, allow_series=True).to_numpy()
     try:
         # NumPy's own strings are all as wide as the longest, and turn any other value into text.
         is_text = isinstance(data, list | tuple) and any(isinstance(each, str) for each in data)
@@ -193,8 +243,8 @@ def items(data: Any) -> Any:
     return array
 
 
-def strings(data: Any) -> NDArray[np.object_]:
-    array = items(data)
+def strings(data: Any, runtime: Runtime | None = None) -> NDArray[np.object_]:
+    array = items(data, runtime)
     if sparse.issparse(array) or array.shape[1:] not in ((), (1,)):
         raise ValueError(
             f'affinity="levenshtein" takes one string for each point, not shape {array.shape}'
@@ -203,7 +253,7 @@ def strings(data: Any) -> NDArray[np.object_]:
         if not isinstance(text, str):
             raise ValueError(
                 f'affinity="levenshtein" takes strings, but data has {text!r} at '
-                f"{_row_name(data, row)}"
+                f"{_tables.place(data, row)}"
             )
     return np.asarray(array).reshape(-1)
 
@@ -221,48 +271,32 @@ def _check_structure(data: Any) -> None:
             raise ValueError("rows and data must have a list of the same length for each row")
 
 
-def sparse_rows(data: Any) -> sparse.csr_array:
-    """Any SciPy format as sorted float64 rows, with stored zeros kept and repeats summed."""
+def sparse_rows(data: Any, runtime: Runtime | None = None) -> sparse.csr_array:
+    """Any SciPy format as sorted float64 rows, with stored zeros kept and repeats summed.
+
+    The result may share its arrays with `data`.
+    """
     if data.ndim != 2 or data.dtype.kind not in "biuf":
         raise ValueError(f"data must be a real matrix, not {data.dtype} of shape {data.shape}")
-    # SciPy trusts index arrays, and its checks write to them: both need a copy of our own.
+    form = "A CSR matrix of float64 with sorted indices"
+    # SciPy trusts index arrays, and its checks rebind them: they need a matrix of our own.
     try:
-        own = data.copy()
-        _check_structure(own)
-        rows = sparse.csr_array(own.astype(np.float64, copy=False))
+        if data.format == "csr":
+            own = sparse.csr_array((data.data, data.indices, data.indptr), data.shape)
+            _check_structure(own)
+            if own.dtype == np.float64 and own.has_canonical_format:
+                return own
+            room(runtime, (8 + own.indices.itemsize) * own.nnz, form)
+            rows = own.astype(np.float64)
+        else:
+            room(runtime, 32 * data.nnz, form)
+            own = data.copy()
+            _check_structure(own)
+            rows = sparse.csr_array(own.astype(np.float64, copy=False))
     except ValueError as error:
         raise ValueError(f"data is a corrupt sparse matrix: {error}") from error
     rows.sum_duplicates()
+    if data.format == "bsr" and data.blocksize != (1, 1):
+        # Zeros pad the blocks.
+        rows.eliminate_zeros()
     return rows
-
-
-def _per_point(name: str, values: Any, n: int) -> Floats:
-    array = floats(name, values).astype(np.float64)
-    if array.shape not in ((), (n,)):
-        raise ValueError(
-            f"{name} must be a number or one value for each of the {n} points, "
-            f"but its shape is {array.shape}"
-        )
-    if not (array < np.inf).all():
-        where = f" at point {np.argmin(array < np.inf)}" if array.ndim else ""
-        raise ValueError(f"{name} contains NaN or +inf{where}")
-    return array
-
-
-def preference(values: Any, n: int) -> float | Floats:
-    array = _per_point("preference", values, n)
-    return array if array.ndim else float(array)
-
-
-def weights(values: Any, n: int) -> Floats:
-    if values is None:
-        return np.ones(n)
-    array = np.broadcast_to(_per_point("sample_weight", values, n), n)
-    if array.min() < 0:
-        raise ValueError(f"sample_weight is negative at point {array.argmin()}")
-    if not array.any():
-        raise ValueError("sample_weight is zero for every point; at least one must be non-zero")
-    # Pairs count by the product of two weights.
-    if not 1e-100 < array.max() < 1e100:
-        raise ValueError(f"sample_weight must peak between 1e-100 and 1e100, not at {array.max()}")
-    return array

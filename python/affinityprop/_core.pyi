@@ -56,6 +56,9 @@ def from_sparse_points(
 def from_function(
     size: int, block: Callable[[Indices, Indices], ArrayLike], first_equal: Indices, /
 ) -> Similarity: ...
+def graph_of_pairs(
+    rows: Indices, columns: Indices, values: Floats, size: int, directed: bool, runtime: Runtime, /
+) -> tuple[Indices, Indices, Floats]: ...
 def quantile(
     similarity: Similarity,
     q: float,

@@ -7,19 +7,26 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import _affinities, _checks, _core, _mistakes
+from . import _affinities, _checks, _core, _graphs, _input, _mistakes, _tables
+from ._affinities import is_precomputed
 from ._cluster import cluster
-from ._pairs import Pairs
+from ._pairs import Links, Pairs
+from ._result import Clustering
 from ._types import Affinity, Floats, Indices, Seed
 
-_PER_POINT = ("sample_weight", "preference")
 
-
-class AffinityPropagation(ClusterMixin, BaseEstimator):
+class AffinityPropagation(
+    ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator
+):
     """Affinity Propagation as a scikit-learn estimator.
 
     The parameters are the keywords of `affinityprop.cluster`. `copy` is accepted and has no effect,
@@ -38,6 +45,11 @@ class AffinityPropagation(ClusterMixin, BaseEstimator):
     n_features_in_, feature_names_in_
         As in every scikit-learn estimator.
     """
+
+    # What new points are compared by. Older pickles fall back on these defaults.
+    _scale: _affinities.Scale | None = None
+    _column_labels: Any = None
+    _is_longitude_first = False
 
     def __init__(
         self,
@@ -94,19 +106,27 @@ class AffinityPropagation(ClusterMixin, BaseEstimator):
         self.callback = callback
         self.copy = copy
 
-    def fit(self, X: Any, y: object = None, **per_point: ArrayLike | None) -> "AffinityPropagation":
+    def fit(
+        self,
+        X: Any,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        preference: ArrayLike | None = None,
+    ) -> "AffinityPropagation":
         """Clusters `X`, and ignores `y`.
 
-        `sample_weight` and `preference` may also be given here, in place of the constructor's, so
-        that cross-validation splits them along with `X`.
+        `sample_weight` and `preference` may be given here, in place of the constructor's, so that
+        cross-validation splits them along with `X`.
         """
-        if unknown := per_point.keys() - _PER_POINT:
-            raise TypeError(f"fit() got an unexpected keyword argument {unknown.pop()!r}")
         options = {name: getattr(self, name) for name in _KEYWORDS}
-        options.update((name, given) for name, given in per_point.items() if given is not None)
-        if self.n_clusters is not None and options.pop("preference") is not None:
+        if sample_weight is not None:
+            options["sample_weight"] = sample_weight
+        if preference is not None:
+            options["preference"] = preference
+        if self.n_clusters is not None and np.isscalar(options["preference"]):
             # scikit-learn's estimator checks set both.
             _mistakes.warn("n_clusters decides the preference, so the one given is ignored")
+            options["preference"] = None
         X = self._validated(X, reset=True)
         self.result_ = result = cluster(X, **options)
         self.cluster_centers_indices_ = result.exemplars
@@ -115,27 +135,37 @@ class AffinityPropagation(ClusterMixin, BaseEstimator):
         self.converged_ = result.converged
         self.net_similarity_ = result.net_similarity
         self._training = X
-        if self.affinity == "precomputed":
+        if is_precomputed(self.affinity):
             self.__dict__.pop("cluster_centers_", None)
-        elif _is_lazy(X):
-            self.cluster_centers_ = np.asarray(X[result.exemplars])
+            is_frame = _tables.is_table(X) and len(X.shape) == 2
+            self._column_labels = _tables.column_names(X) if is_frame else result.index
         else:
-            self.cluster_centers_ = _affinities.checked(X, self.affinity)[result.exemplars]
-            if sparse.isspmatrix(X):
-                self.cluster_centers_ = sparse.csr_matrix(self.cluster_centers_)
+            self._keep_centers(X, result.exemplars)
         return self
+
+    def _keep_centers(self, X: Any, exemplars: Indices) -> None:
+        if self.affinity == "haversine":
+            north, east = _tables.coordinate_columns(_tables.column_names(X)) or (0, 1)
+            self._is_longitude_first = east < north
+        self._scale = None
+        if _affinities.has_scale(self.affinity):
+            self._scale = _affinities.scale_of(_affinities.checked(X, self.affinity), self.affinity)
+        # Where rows can be picked first, only those are converted.
+        if isinstance(X, np.ndarray) or (_is_lazy(X) and not hasattr(X, "iloc")):
+            centers = _affinities.checked(np.asarray(X[exemplars]), self.affinity)
+        else:
+            centers = _affinities.checked(X, self.affinity)[exemplars]
+        if sparse.isspmatrix(X):
+            centers = sparse.csr_matrix(centers)
+        self.cluster_centers_ = self._swapped(centers)
 
     def predict(self, X: Any) -> Indices:
         """Each new point's most similar exemplar, as a label.
 
-        If precomputed, `X` has the new points' similarities to the training points.
+        If precomputed, `X` relates the new points to the training points: by label where both
+        have labels, and otherwise by position.
         """
-        check_is_fitted(self)
-        X = self._validated(X, reset=False)
-        if self.affinity == "precomputed":
-            labels = _best_columns(X, self.cluster_centers_indices_)
-        else:
-            labels = self._pairs(X, self.cluster_centers_).nearest(1)[0][:, 0]
+        labels = self._to_exemplars(X).nearest(1)[0][:, 0]
         if labels.min() < 0:
             raise ValueError(
                 f"point {labels.argmin()} has no link to any exemplar: its similarities to them "
@@ -143,8 +173,30 @@ class AffinityPropagation(ClusterMixin, BaseEstimator):
             )
         return labels.astype(np.intp)
 
+    def transform(self, X: Any) -> Floats:
+        """Each new point's similarity to each exemplar; -inf where it has no link."""
+        return self._to_exemplars(X).matrix()
+
+    def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
+        """The medoid silhouette of `X`, from 0 to 1: higher where clusters are well apart.
+
+        It is the mean of `1 - a / b`, for a point's distances to its nearest exemplar and to the
+        next. The exemplars themselves, points without a link, and a single cluster score 0. A
+        similarity's distance is how far it lies below the highest.
+        """
+        labels, best = self._to_exemplars(X).nearest(2)
+        weights = _input.weights(sample_weight, len(labels), _input.row_names(X))
+        power = _affinities.exponent(self.affinity, self.power)
+        return _silhouette(self.result_, labels[:, 0], best, power, weights)
+
     @property
-    def affinity_matrix_(self) -> Any:
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_indices_)
+
+    def __getattr__(self, name: str) -> Any:
+        """`affinity_matrix_` is no property, as a notebook's view reads every one of those."""
+        if name != "affinity_matrix_":
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         if not hasattr(self, "_training"):
             raise AttributeError(
                 "affinity_matrix_ needs the training data, which exists after fit, and which a "
@@ -152,31 +204,63 @@ class AffinityPropagation(ClusterMixin, BaseEstimator):
             )
         if self.affinity == "precomputed":
             return self._training
-        return self._pairs(self._training).matrix()
+        return Pairs(self._training, None, self.affinity, self.power, self.n_threads).matrix()
 
-    def _pairs(self, X: Any, Y: Any = None) -> Pairs:
-        return Pairs(X, Y, self.affinity, self.power, self.n_threads)
+    def _to_exemplars(self, X: Any) -> Pairs | Links:
+        check_is_fitted(self)
+        if is_precomputed(self.affinity):
+            return self._links(X)
+        X = self._validated(X, reset=False)
+        if self._is_longitude_first and not _tables.is_table(X):
+            X = self._swapped(_checks.points(X))
+        centers = self._swapped(self.cluster_centers_)
+        return Pairs(X, centers, self.affinity, self.power, self.n_threads, self._scale)
+
+    def _links(self, X: Any) -> Links:
+        columns, labels = self.cluster_centers_indices_, _graphs.node_names(X)
+        labels = _tables.column_names(X) if labels is None else labels
+        if X is getattr(self, "_training", None) or _graphs.is_networkx(X):
+            X = _affinities.checked(X, self.affinity)
+        elif labels is None or self._column_labels is None:
+            X = self._validated(X, reset=False)
+        if labels is not None and self._column_labels is not None:
+            order = _tables.positions(self._column_labels, labels, "each column of X")
+            columns = columns if order is None else np.array(order)[columns]
+        return Links(X, columns, _affinities.exponent(self.affinity, self.power))
+
+    def _swapped(self, places: Any) -> Any:
+        """Between the training data's order of coordinates and ours."""
+        return places[:, ::-1] if self._is_longitude_first else places
 
     def _validated(self, X: Any, *, reset: bool) -> Any:
         """Leaves to `cluster` what it checks better, and what scikit-learn would convert."""
-        if _affinities.takes_objects(self.affinity) and not hasattr(X, "shape"):
-            X = _checks.items(X)
-        is_clean = type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size > 0
-        keeps_form = _checks.is_pandas(X) or _is_lazy(X) or np.ma.is_masked(X)
-        skip = is_clean or keeps_form or _affinities.takes_objects(self.affinity)
-        if skip and len(X.shape) == 1:
-            for name in ("n_features_in_", "feature_names_in_") if reset else ():
-                self.__dict__.pop(name, None)
+        if reset:
+            self._is_longitude_first = False
+            self.__dict__.pop("feature_names_in_", None)
+            self.__dict__.pop("n_features_in_", None)
+        if is_clean := type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size > 0:
+            if reset:
+                self.n_features_in_ = X.shape[1]
+                return X
+        elif _graphs.is_networkx(X):
             return X
+        elif _affinities.takes_objects(self.affinity) and not hasattr(X, "shape"):
+            X = _affinities.checked(X, self.affinity)
+        if _is_flat(X) and (reset or not is_precomputed(self.affinity)):
+            return X
+        keeps_form = _tables.is_table(X) or _is_lazy(X) or np.ma.is_masked(X)
+        skip = is_clean or keeps_form or _affinities.takes_objects(self.affinity)
+        skip = skip or isinstance(X, _graphs.NamedGraph)
         return validate_data(
             self, X, reset=reset, skip_check_array=skip, accept_sparse=True, ensure_all_finite=False
         )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.affinity == "precomputed"
-        tags.input_tags.sparse = self.affinity not in ("haversine", "levenshtein")
-        tags.input_tags.string = self.affinity == "levenshtein"
+        tags.input_tags.pairwise = is_precomputed(self.affinity)
+        tags.input_tags.sparse = _affinities.takes_sparse(self.affinity)
+        tags.input_tags.string = self.affinity in ("levenshtein", "gower", "hamming")
+        tags.input_tags.allow_nan = self.affinity == "gower"
         return tags
 
     def __sklearn_clone__(self) -> "AffinityPropagation":
@@ -189,7 +273,7 @@ class AffinityPropagation(ClusterMixin, BaseEstimator):
         """Without the client, and linear in the number of points."""
         state = {**super().__getstate__(), "client": None}
         training = state.get("_training")
-        if _is_lazy(training) or (self.affinity == "precomputed" and not sparse.issparse(training)):
+        if _is_lazy(training) or (is_precomputed(self.affinity) and not sparse.issparse(training)):
             state.pop("_training", None)
         return state
 
@@ -201,26 +285,25 @@ def _is_lazy(data: Any) -> bool:
     return hasattr(data, "__dask_graph__")
 
 
-def _best_columns(block: Any, columns: Indices) -> Indices:
-    """For each row, the position of its best link among `columns`, or -1."""
-    if sparse.issparse(block):
-        links = _checks.sparse_rows(block)[:, columns].tocoo()
-        _require_below_infinity(links.data)
-        order = np.lexsort((links.col, -links.data, links.row))
-        order = order[links.data[order] > -np.inf]
-        rows, first = np.unique(links.row[order], return_index=True)
-        labels = np.full(block.shape[0], -1)
-        labels[rows] = links.col[order[first]]
-        return labels
-    values = _checks.table(block)
-    _require_below_infinity(values)
-    values = values[:, columns]
-    return np.where(values.max(axis=1) > -np.inf, values.argmax(axis=1), -1)
+def _is_flat(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        return bool(data) and not isinstance(data[0], list | tuple | np.ndarray)
+    return len(getattr(data, "shape", ())) == 1
 
 
-def _require_below_infinity(values: Floats) -> None:
-    if not values.max(initial=0) < np.inf:
-        raise ValueError("X has a similarity of NaN or +inf; use -inf to forbid a link")
+def _silhouette(
+    result: Clustering, labels: Indices, best: Floats, power: float | None, weights: Floats
+) -> float:
+    if result.n_clusters < 2:
+        return 0.0
+    own = result.similarity[result.exemplars]
+    top = 0 if power else max(result.similarity.max(), best.max())
+    with np.errstate(invalid="ignore"):
+        scores = np.nan_to_num(1 - ((top - best[:, 0]) / (top - best[:, 1])) ** (1 / (power or 1)))
+    # Were exemplars to count, a cluster for each point would be perfect.
+    as_near = np.flatnonzero(best[:, 0] >= own[labels] - 1e-9 * (abs(top) + np.abs(own[labels])))
+    scores[as_near[np.unique(labels[as_near], return_index=True)[1]]] = 0
+    return float(np.average(scores, weights=weights))
 
 
 def affinity_propagation(

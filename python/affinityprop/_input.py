@@ -1,9 +1,12 @@
 """Reads a call's data, and the values that go with its rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from . import _checks, _core, _mistakes
+import numpy as np
+
+from . import _checks, _core, _graphs, _mistakes, _tables
 from ._affinities import Source, make_source
 from ._types import Affinity, Floats
 
@@ -19,7 +22,9 @@ class Input:
     # The rows' names, if they have any.
     index: Any
     # The data, if it is strings.
-    texts: Any = None
+    texts: Any
+    # Its name, unless it is a function.
+    affinity: str | None
 
     @property
     def similarity(self) -> _core.Similarity:
@@ -38,22 +43,89 @@ def read(
 ) -> Input:
     """Checks everything, and warns of the usual mistakes."""
     source = team.source(runtime) if team else make_source(data, affinity, power, runtime)
-    n = len(source.similarity)
-    weights = _checks.weights(sample_weight, n)
+    n, index = len(source.similarity), row_names(data)
+    if index is not None and source.kind == "matrix" and data.ndim == 1:
+        # A condensed Series names its pairs.
+        index = None
     if preference is not None:
-        preference = _checks.preference(preference, n)
-    _mistakes.warn_about_data(data, affinity, source)
-    return Input(source, weights, preference, data.index if hasattr(data, "iloc") else None)
+        preference = _preference(preference, n, index)
+    given = Input(
+        source,
+        weights(sample_weight, n, index),
+        preference,
+        index,
+        _texts(source.data),
+        None if callable(affinity) else affinity,
+    )
+    _mistakes.warn_about_data(data, affinity, source, preference)
+    return given
+
+
+def row_names(data: Any) -> Any:
+    names = _graphs.node_names(data)
+    return _tables.row_names(data) if names is None else names
 
 
 def length(data: Any) -> int:
-    """About how many points there are, before the data is read."""
+    """At most how many points there are, before the data is read."""
     shape = getattr(data, "shape", None)
     if shape:
         return int(shape[0])
     try:
         return len(data)
     except TypeError:
+        hint = ": pass data.collect()" if hasattr(data, "collect") else ""
         raise ValueError(
-            f"data must be an array or a sequence, not {type(data).__name__}"
+            f"data must be an array or a sequence, not {type(data).__name__}{hint}"
         ) from None
+
+
+def _texts(rows: Any) -> Any:
+    is_column = isinstance(rows, np.ndarray) and rows.shape[1:] in ((), (1,))
+    if is_column and rows.dtype.kind == "O" and all(isinstance(each, str) for each in rows.flat):
+        return rows.flatten()
+    return None
+
+
+def _per_point(name: str, values: Any, n: int, index: Any) -> Floats:
+    """By label where both the values and the data have labels, and otherwise by position."""
+    labels = _tables.row_names(values)
+    if isinstance(values, Mapping):
+        labels, values = list(values), list(values.values())
+        index = range(n) if index is None else index
+    array = _checks.floats(name, values).astype(np.float64)
+    if array.shape[1:] == (1,):
+        array = array[:, 0]
+    if labels is not None and index is not None:
+        order = _tables.positions(index, labels, name)
+        array = array if order is None else array[order]
+    elif name == "preference" and array.shape == (1,):
+        array = array.reshape(())
+    if array.shape not in ((), (n,)):
+        raise ValueError(
+            f"{name} must be a number or one value for each of the {n} points, "
+            f"but its shape is {array.shape}"
+        )
+    if not (array < np.inf).all():
+        where = f" at point {np.argmin(array < np.inf)}" if array.ndim else ""
+        raise ValueError(f"{name} contains NaN or +inf{where}")
+    return array
+
+
+def _preference(values: Any, n: int, index: Any) -> float | Floats:
+    array = _per_point("preference", values, n, index)
+    return array if array.ndim else float(array)
+
+
+def weights(values: Any, n: int, index: Any = None) -> Floats:
+    if values is None:
+        return np.ones(n)
+    array = np.broadcast_to(_per_point("sample_weight", values, n, index), n)
+    if array.min() < 0:
+        raise ValueError(f"sample_weight is negative at point {array.argmin()}")
+    if not array.any():
+        raise ValueError("sample_weight is zero for every point; at least one must be non-zero")
+    # Pairs count by the product of two weights.
+    if not 1e-100 < array.max() < 1e100:
+        raise ValueError(f"sample_weight must peak between 1e-100 and 1e100, not at {array.max()}")
+    return array

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from . import _affinities, _checks, _core, _resources
+from . import _affinities, _checks, _core, _matrices, _resources
 from ._types import Affinity, Floats, Indices
 
 # A tile of this side stays in the cache, and so do its points.
@@ -17,17 +17,23 @@ class Pairs:
     """From `X` to `Y`, or among the rows of `X` if `Y` is None."""
 
     def __init__(
-        self, X: Any, Y: Any, affinity: Affinity, power: float | None, n_threads: int | None = None
+        self,
+        X: Any,
+        Y: Any,
+        affinity: Affinity,
+        power: float | None,
+        n_threads: int | None = None,
+        scale: _affinities.Scale | None = None,
     ) -> None:
         data = _affinities.checked(X, affinity)
         self.rows = self.columns = np.arange(data.shape[0])
         if Y is not None:
-            data = _stacked(data, _affinities.checked(Y, affinity), callable(affinity))
+            data = stacked(data, _affinities.checked(Y, affinity), callable(affinity))
             self.columns = np.arange(len(self.rows), data.shape[0])
-        self._is_symmetric = Y is None and affinity in _affinities.DISTANCES
+        self._is_symmetric = Y is None and _affinities.is_computed_distance(affinity)
         # A callable need not be thread-safe.
         self._runtime = _resources.runtime(data.shape[0], 1 if callable(affinity) else n_threads)
-        self._similarity = _affinities.make_similarity(data, affinity, power, self._runtime)
+        self._similarity = _affinities.make_similarity(data, affinity, power, self._runtime, scale)
 
     def matrix(self) -> Floats:
         values = np.empty((len(self.rows), len(self.columns)))
@@ -51,7 +57,49 @@ class Pairs:
         return _core.nearest(self._similarity, self.rows, self.columns, count, self._runtime)
 
 
-def _stacked(top: Any, bottom: Any, may_be_ragged: bool) -> Any:
+class Links:
+    """Some columns of precomputed similarities, or with a `power` of distances."""
+
+    def __init__(self, block: Any, columns: Indices, power: float | None) -> None:
+        block = _checks.sparse_rows(block) if sparse.issparse(block) else _checks.table(block)
+        if power:
+            _matrices.require_distances(block)
+        elif not (block.data if sparse.issparse(block) else block).max(initial=0) < np.inf:
+            raise ValueError("X has a similarity of NaN or +inf; use -inf to forbid a link")
+        self._block, self._columns, self._power = block, columns, power
+
+    def matrix(self) -> Floats:
+        values = self._block[:, self._columns]
+        if sparse.issparse(values):
+            links, values = (
+                values.tocoo(),
+                np.full(values.shape, np.inf if self._power else -np.inf),
+            )
+            values[links.row, links.col] = links.data
+        return _matrices.similarities(values, self._power) if self._power else values.astype(float)
+
+    def nearest(self, count: int) -> tuple[Indices, Floats]:
+        """Each row's best columns; -1 and -inf where its links run out."""
+        n = self._block.shape[0]
+        found, best = np.full((n, count), -1), np.full((n, count), -np.inf)
+        if not sparse.issparse(self._block):
+            values, everyone = self.matrix(), np.arange(n)
+            for rank in range(count):
+                found[:, rank], best[:, rank] = values.argmax(axis=1), values.max(axis=1)
+                values[everyone, found[:, rank]] = -np.inf
+        else:
+            links = self._block[:, self._columns].tocoo()
+            values = _matrices.similarities(links.data, self._power) if self._power else links.data
+            order = np.lexsort((links.col, -values, links.row))
+            ranks = np.arange(len(order)) - links.row[order].searchsorted(links.row[order])
+            order, ranks = order[ranks < count], ranks[ranks < count]
+            found[links.row[order], ranks] = links.col[order]
+            best[links.row[order], ranks] = values[order]
+        return np.where(best > -np.inf, found, -1), best
+
+
+def stacked(top: Any, bottom: Any, may_be_ragged: bool = False) -> Any:
+    """Two results of `checked` as one."""
     if not may_be_ragged:
         _checks.same_features(top, bottom)
     if sparse.issparse(top) or sparse.issparse(bottom):

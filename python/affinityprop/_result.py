@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ._html import counted, largest_rows
 from ._types import Floats, Indices
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ class Clustering:
     Attributes
     ----------
     labels
-        Each point's cluster, from 0 to `n_clusters - 1`.
+        Each point's cluster, from 0 to `n_clusters - 1`; -1 for an outlier.
     exemplars
         The exemplars' indices in rising order: `exemplars[labels]` is each point's exemplar.
     net_similarity
@@ -42,7 +43,7 @@ class Clustering:
     upper_bound
         With `certify=True`, a net similarity that no clustering can beat.
     index
-        The data's pandas index, if it had one.
+        The points' names, if they had any: a pandas index, or a graph's ids.
     oscillated
         Whether local search or nudges had to settle the run.
     """
@@ -67,10 +68,17 @@ class Clustering:
     _counted: bool = False
     # The data, if it was strings.
     _texts: Any = None
+    # Its name, unless it was a function.
+    _affinity: str | None = None
 
     @property
     def n_clusters(self) -> int:
         return len(self.exemplars)
+
+    @property
+    def sizes(self) -> Indices:
+        """The number of points in each cluster."""
+        return np.bincount(self.labels + 1, minlength=self.n_clusters + 1)[1:]
 
     @property
     def n_iter(self) -> int:
@@ -96,25 +104,79 @@ class Clustering:
         return excess / abs(scale)
 
     def members(self, k: int) -> Indices:
-        """The indices of the points in cluster `k`."""
-        if not 0 <= k < self.n_clusters:
+        """The indices of the points in cluster `k`, or with -1 of the outliers."""
+        if not -1 <= k < self.n_clusters:
             raise IndexError(f"k must be a label from 0 to {self.n_clusters - 1}, not {k}")
         return np.flatnonzero(self.labels == k)
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each point, under the data's own index. Needs pandas."""
+        """A row for each point, under its name. Needs pandas.
+
+        Strings show as `text` and `exemplar_text`. An outlier's exemplar is missing.
+        """
         import pandas as pd
 
-        index = pd.RangeIndex(len(self.labels)) if self.index is None else self.index
-        exemplar = self.exemplars[self.labels]
+        index, is_exemplar = self._pandas_index(), np.zeros(len(self.labels), bool)
+        is_exemplar[self.exemplars] = True
         columns = {
             "label": self.labels,
-            "exemplar": index.to_flat_index()[exemplar],
-            "is_exemplar": exemplar == np.arange(len(exemplar)),
+            "exemplar": _by_label(index.to_flat_index()[self.exemplars], self.labels),
+            "is_exemplar": is_exemplar,
             "similarity": self.similarity,
             "margin": self.margin,
         }
+        if self._texts is not None:
+            exemplar_texts = _by_label(self._texts[self.exemplars], self.labels)
+            columns = {"text": self._texts, "exemplar_text": exemplar_texts, **columns}
         return pd.DataFrame(columns, index=index)
+
+    def summary(self) -> "pd.DataFrame":
+        """A row for each cluster: its exemplar, size, and mean and worst similarity. Needs pandas.
+
+        For strings, `exemplar_text` shows the exemplar. Outliers are left out.
+        """
+        import pandas as pd
+
+        columns = self._summary(self._pandas_index().to_flat_index()[self.exemplars])
+        return pd.DataFrame(columns, index=pd.RangeIndex(self.n_clusters, name="label"))
+
+    def _summary(self, exemplar_names: Any) -> dict[str, Any]:
+        sizes, is_in = self.sizes, self.labels >= 0
+        totals = np.bincount(self.labels[is_in], self.similarity[is_in], self.n_clusters)
+        # An exemplar's similarity to itself may be a placeholder.
+        is_in[self.exemplars] = False
+        worst = np.where(sizes > 1, np.inf, totals)
+        np.minimum.at(worst, self.labels[is_in], self.similarity[is_in])
+        texts = {} if self._texts is None else {"exemplar_text": self._texts[self.exemplars]}
+        return {
+            "exemplar": exemplar_names,
+            **texts,
+            "size": sizes,
+            "mean_similarity": totals / sizes,
+            "worst_similarity": worst,
+        }
+
+    def _pandas_index(self) -> "pd.Index":
+        import pandas as pd
+
+        if self.index is None:
+            return pd.RangeIndex(len(self.labels))
+        if isinstance(self.index, pd.Index):
+            return self.index
+        return pd.Index(self.index.tolist(), tupleize_cols=False)
+
+    def _repr_html_(self) -> str:
+        names = self.exemplars if self.index is None else self.index[self.exemplars]
+        facts = [counted(len(self.labels), "point"), counted(self.n_clusters, "cluster")]
+        if outliers := len(self.members(-1)):
+            facts.append(counted(outliers, "outlier"))
+        facts.append(f"net similarity {self.net_similarity:.6g}")
+        if self.gap is not None:
+            facts.append(f"gap {self.gap:.2%}")
+        if not self.converged:
+            facts.append("not converged")
+        columns = {"label": range(self.n_clusters), **self._summary(names.tolist())}
+        return largest_rows("Clustering", facts, columns)
 
     def __repr__(self) -> str:
         gap = "" if self.gap is None else f", gap={self.gap:.2%}"
@@ -123,3 +185,13 @@ class Clustering:
             f"net_similarity={self.net_similarity:.6g}, converged={self.converged}, "
             f"n_iter={self.n_iter}{gap})"
         )
+
+
+def _by_label(values: Any, labels: Indices) -> Any:
+    """Each point's value of its cluster, missing for an outlier."""
+    import pandas as pd
+
+    if labels.min() >= 0:
+        return values[labels]
+    # Nullable types keep integers whole.
+    return pd.array(pd.Series(values).convert_dtypes()).take(labels, allow_fill=True)

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from . import _affinities, _checks
+from . import _affinities, _checks, _matrices
 from ._types import Floats, Indices
 
 if TYPE_CHECKING:
@@ -244,7 +244,7 @@ def _cells(S: Any, order: Indices) -> Floats:
     n, side = len(order), min(len(order), _MOST_CELLS)
     if not sparse.issparse(S):
         shown = order[np.arange(side) * n // side]
-        return np.asarray(_checks.matrix(S)[np.ix_(shown, shown)])
+        return np.asarray(_matrices.square(S)[np.ix_(shown, shown)])
     # A sample would miss most links, so each cell shows the best of those that fall in it.
     side = min(side, _MOST_CELLS // 4)
     links, cell = _checks.sparse_rows(S).tocoo(), np.argsort(order) * side // n

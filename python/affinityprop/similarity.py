@@ -1,7 +1,8 @@
 """Similarity matrices, for `affinity="precomputed"`.
 
 Entry (i, k) relates row i of `X` to row k of `Y`, which is `X` unless given. All but `nearest`
-return a dense array, so prefer an `affinity` of `cluster` where one fits: it needs no such array.
+and `from_pairs` return a dense array, so prefer an `affinity` of `cluster` where one fits: it needs
+no such array.
 """
 
 from typing import Any
@@ -10,11 +11,20 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from . import _affinities, _checks
+from . import _affinities, _blocks, _checks
+from ._graphs import from_pairs
 from ._pairs import Pairs
 from ._types import Affinity, Floats
 
-__all__ = ["correlation", "cosine", "gaussian", "linear", "nearest", "negative_distance"]
+__all__ = [
+    "correlation",
+    "cosine",
+    "from_pairs",
+    "gaussian",
+    "linear",
+    "nearest",
+    "negative_distance",
+]
 
 
 def negative_distance(
@@ -25,7 +35,7 @@ def negative_distance(
     `metric` is a distance that `cluster` knows, or any metric of `scipy.spatial.distance.cdist`.
     """
     power = _checks.positive("power", power)
-    if metric in _affinities.DISTANCES:
+    if _affinities.is_computed_distance(metric) and metric not in _blocks.SCIPY_METRICS:
         return Pairs(X, Y, metric, power).matrix()
     left, right = _tables(X, Y)
     if sparse.issparse(left) or sparse.issparse(right):

@@ -4,15 +4,18 @@ import tracemalloc
 from functools import cache
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, euclidean, pdist, squareform
 from sklearn.metrics.pairwise import haversine_distances
 
 import affinityprop as ap
 from affinityprop import _core
 from affinityprop._affinities import make_source
+from affinityprop._blocks import SCIPY_METRICS
 
 SCIPY_NAMES = {
     "euclidean": "euclidean",
@@ -231,7 +234,9 @@ def test_an_exception_in_a_callable_arrives_intact(calls):
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda a, b: 0.0, r"must return .* shape \(5, 5\), but it returned shape \(\)"),
+        (lambda a, b: [0.0], r"must return .* shape \(5, 5\), but it returned shape \(1,\)"),
+        (lambda u, v: -np.abs(u - v).sum(), r"one pair.*f\(u, v\) for v in B"),
+        (euclidean, "one pair"),
         (lambda a, b: np.where(b.T + a == 7, np.nan, 0), "NaN at row 3, column 4"),
         (lambda a, b: [["x"] * len(b)] * len(a), "must hold real numbers"),
     ],
@@ -239,3 +244,57 @@ def test_an_exception_in_a_callable_arrives_intact(calls):
 def test_a_bad_block_from_a_callable_is_described(function, message):
     with pytest.raises(ValueError, match=message):
         ap.cluster(np.arange(5)[:, None], affinity=function)
+
+
+@pytest.mark.parametrize("metric", [*SCIPY_METRICS, "cityblock", "minkowski", "sqeuclidean"])
+def test_a_metric_of_scipys_is_that_distance_in_every_block(metric):
+    points = np.abs(blobs(300, 30))
+    if metric in ("dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule"):
+        points = points > 2
+    expected, apart = -(squareform(pdist(points, metric)) ** 2), ~np.eye(300, dtype=bool)
+    model = ap.AffinityPropagation(affinity=metric, power=2).fit(points)
+    assert_allclose(model.affinity_matrix_[apart], expected[apart], rtol=1e-9)
+    assert_allclose(model.transform(points[:3]).max(axis=1), model.result_.similarity[:3])
+
+
+def test_a_metric_of_scipys_gives_the_clusters_of_its_matrix():
+    points = blobs(400)
+    assert_clusters_like(-cdist(points, points, "canberra"), points, affinity="canberra")
+
+
+@pytest.mark.parametrize("metric", ["dice", "braycurtis", "seuclidean", "mahalanobis"])
+def test_empty_rows_and_constant_columns_have_defined_distances(metric):
+    matrix = matrix_of([[0, 0], [0, 0], [1, 0]], metric)
+    assert matrix[0, 1] == 0 > matrix[0, 2] > -np.inf
+
+
+PEOPLE = {
+    "age": [20, 30, None, 60],
+    "plan": ["a", "a", "b", None],
+    "member": [True, False, True, True],
+    "town": ["x", "y", "y", "x"],
+}
+
+
+@pytest.mark.parametrize(
+    "form", [pd.DataFrame, pl.DataFrame, lambda table: list(zip(*table.values(), strict=True))]
+)
+def test_gower_averages_over_the_columns_that_both_rows_have(form):
+    expected = [(0.25 + 2) / 4, 2 / 3, 1 / 3, 2 / 3, (0.75 + 2) / 3, 1 / 2]
+    assert_allclose(matrix_of(form(PEOPLE), "gower"), -squareform(expected))
+
+
+def test_gower_takes_dates_as_numbers_and_coded_categories_as_categories():
+    table = pd.DataFrame(
+        {"day": pd.to_datetime(["2020-01-01", "2020-01-02", "2020-01-05"]), "zip": [1, 2, 9]}
+    )
+    found = matrix_of(table.astype({"zip": "category"}), "gower")
+    assert_allclose(found, -squareform([1.25, 2, 1.75]) / 2)
+
+
+def test_gower_compares_new_rows_by_the_ranges_of_the_training_data():
+    table = pd.DataFrame({"age": [20, 24, 30, 50, 57, 60], "plan": list("aaabbb")})
+    model = ap.AffinityPropagation(affinity="gower", n_clusters=2).fit(table)
+    assert model.cluster_centers_.tolist() == [[24, "a"], [57, "b"]]
+    found = model.transform(pd.DataFrame({"age": [44], "plan": ["new"]}))
+    assert_allclose(found, [[-(20 / 40 + 1) / 2, -(13 / 40 + 1) / 2]])

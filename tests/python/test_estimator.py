@@ -11,7 +11,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, squareform
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
@@ -37,6 +38,11 @@ DELIBERATE_DIFFERENCES = {
     "test_affinity_propagation_random_state",
     "test_sparse_input_for_fit_predict",
 }
+# These shuffle the weighted rows, and then compare the labels' numbers.
+LABELS_FOLLOW_THE_ROWS = {
+    "check_sample_weight_equivalence_on_dense_data",
+    "check_sample_weight_equivalence_on_sparse_data",
+}
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -52,7 +58,8 @@ def test_scikit_learns_estimator_checks_pass(affinity, fed_non_square_data):
     checks = check_estimator(ap.AffinityPropagation(affinity=affinity), on_fail=None)
     failed = {each["check_name"] for each in checks if each["status"] == "failed"}
     assert len(checks) > 30
-    assert failed <= fed_non_square_data
+    assert "check_sample_weights_list" in {each["check_name"] for each in checks}
+    assert failed <= fed_non_square_data | LABELS_FOLLOW_THE_ROWS
 
 
 def test_scikit_learns_own_tests_pass_apart_from_the_deliberate_differences(tmp_path):
@@ -209,3 +216,79 @@ def test_a_refit_forgets_what_no_longer_applies():
     model.set_params(affinity="levenshtein").fit(NAMES)
     assert not hasattr(model, "n_features_in_")
     assert not hasattr(model.set_params(affinity="precomputed").fit(S), "cluster_centers_")
+
+
+def test_showing_the_estimator_computes_no_similarity():
+    calls = []
+    model = ap.AffinityPropagation(affinity=lambda a, b: calls.append(1) or -cdist(a, b)).fit(X)
+    calls.clear()
+    assert "labels_" in dir(model)
+    assert "AffinityPropagation" in model._repr_html_()
+    assert not calls
+
+
+def test_routed_weights_arrive():
+    line, weights = np.array([[0.0], [1], [2], [8], [9], [10]]), [6, 1, 1, 1, 1, 6]
+    with config_context(enable_metadata_routing=True):
+        model = ap.AffinityPropagation(n_clusters=2).set_fit_request(sample_weight=True)
+        scaler = StandardScaler().set_fit_request(sample_weight=False)
+        make_pipeline(scaler, model).fit_predict(line, sample_weight=weights)
+    assert model.cluster_centers_indices_.tolist() == [0, 5]
+
+
+def test_no_random_state_follows_numpys_global_seed():
+    def evidence(seed):
+        np.random.seed(seed)  # noqa: NPY002
+        return ap.AffinityPropagation(random_state=None).fit(X).result_.evidence.tolist()
+
+    assert evidence(1) == evidence(1) != evidence(2)
+
+
+@pytest.mark.parametrize("labels", [range(80), [f"point {i}" for i in range(80)]])
+def test_predict_matches_precomputed_columns_by_label(labels):
+    frame = pd.DataFrame(S[:80, :80], labels, labels)
+    model = ap.AffinityPropagation(affinity="precomputed").fit(frame)
+    assert_array_equal(model.predict(frame.iloc[:9, ::-1]), model.labels_[:9])
+    with pytest.raises(ValueError, match=r"lacks 1 .*79"):
+        model.predict(frame.iloc[:9, :-1])
+
+
+@pytest.mark.parametrize(
+    ("affinity", "data"),
+    [
+        ("euclidean", X),
+        ("euclidean", pd.Series(list(X))),
+        ("precomputed", S),
+        ("precomputed", np.tril(S)),
+        ("precomputed", sparse.csr_array(S - 1e-12)),
+        ("distances", squareform(-S)),
+    ],
+)
+def test_transform_gives_the_similarities_to_the_exemplars(affinity, data):
+    model = ap.AffinityPropagation(affinity=affinity)
+    assert_allclose(model.fit_transform(data), S[:, model.cluster_centers_indices_], atol=1e-9)
+    assert model.score(data) == pytest.approx(
+        ap.AffinityPropagation(affinity="precomputed").fit(S).score(S), rel=0.2
+    )
+
+
+def test_transform_follows_set_output():
+    model = ap.AffinityPropagation(n_clusters=2).set_output(transform="pandas")
+    frame = model.fit_transform(pd.DataFrame(X, index=range(500, 620)))
+    assert frame.columns.tolist() == ["affinitypropagation0", "affinitypropagation1"]
+    assert frame.index[0] == 500
+
+
+@pytest.mark.parametrize(("affinity", "data"), [("euclidean", X), ("precomputed", S + 50)])
+def test_a_plain_grid_search_finds_the_number_of_groups(affinity, data):
+    grid = {"n_clusters": [1, 2, 4, 8, 50]}
+    search = GridSearchCV(
+        ap.AffinityPropagation(affinity=affinity), grid, cv=2, error_score="raise"
+    )
+    assert search.fit(data).best_params_ == {"n_clusters": 4}
+
+
+def test_the_score_is_the_medoid_silhouette_and_singletons_earn_nothing():
+    model = ap.AffinityPropagation(n_clusters=2).fit([[-1], [0], [1], [9], [10], [11]])
+    assert model.score([[2], [6]], sample_weight=[1, 3]) == pytest.approx((0.75 + 1) / 4)
+    assert ap.AffinityPropagation(preference_quantile=1).fit(X).score(X) == 0

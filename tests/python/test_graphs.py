@@ -11,6 +11,7 @@ import affinityprop as ap
 
 MATRIX = negative_squares(blobs(60))
 NEAR = np.where(MATRIX > -4, MATRIX, -np.inf)
+ONE_WAY = "ignore:no link in data has its reverse"
 each_form = pytest.mark.parametrize("form", [np.asarray, as_graph])
 each_engine = pytest.mark.parametrize("engine", ["dense", "pruned"])
 
@@ -58,7 +59,7 @@ def test_separate_components_are_clustered_as_if_alone(engine):
     assert_array_equal(together.exemplars, np.concatenate(alone))
 
 
-@pytest.mark.filterwarnings(MAY_NOT_CONVERGE)
+@pytest.mark.filterwarnings(MAY_NOT_CONVERGE, ONE_WAY)
 @each_form
 @pytest.mark.parametrize(
     "options",
@@ -104,6 +105,7 @@ def test_a_point_that_can_neither_be_nor_reach_an_exemplar_is_named(form, engine
         cluster(form(matrix), engine=engine, **option)
 
 
+@pytest.mark.filterwarnings(ONE_WAY)
 def test_a_graph_takes_memory_in_proportion_to_its_links():
     n = 30_000
     # Stars of five, around every fifth point.

@@ -108,7 +108,7 @@ def table(**changes):
         ({"anna", "bob"}, "levenshtein", "not set"),
         ([], "levenshtein", "data is empty"),
         ([["a", "b"]], "levenshtein", "one string for each point"),
-        (POINTS, "hamming", "affinity must be one of"),
+        (POINTS, "nearest", "affinity must be one of"),
         (POINTS, np.eye(2), "affinity must be one of"),
     ],
 )

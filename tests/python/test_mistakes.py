@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 from sklearn.metrics.pairwise import cosine_similarity
-from sklearn.neighbors import kneighbors_graph
+from sklearn.neighbors import kneighbors_graph, radius_neighbors_graph
 
 import affinityprop as ap
 
@@ -123,3 +123,54 @@ def test_a_high_preference_does_not_warn_unless_the_user_put_it_above_everything
     ap.cluster(KERNEL, affinity="precomputed", preference=0.9)
     ap.cluster([[3.0]], preference=1)
     assert not recwarn
+
+
+DIGITS = load_digits().data[:600]
+
+
+def neighbour_graphs():
+    for count in (3, 15, 40):
+        graph = kneighbors_graph(DIGITS, count, mode="distance")
+        yield graph
+    yield graph.power(2)
+    yield graph.maximum(graph.T)
+    yield kneighbors_graph(DIGITS, 10, mode="distance", metric="cosine", include_self=True)
+    yield radius_neighbors_graph(DIGITS, 25, mode="distance")
+
+
+@pytest.mark.parametrize("graph", list(neighbour_graphs()))
+def test_neighbour_distances_warn_in_many_dimensions_too(graph):
+    with pytest.warns(UserWarning, match="looks like distances"):
+        ap.cluster(graph, affinity="precomputed", max_iter=1)
+    ap.cluster(graph, affinity="distances", max_iter=1)
+    graph.data = 1 / (1 + graph.data)
+    ap.cluster(graph, affinity="precomputed", max_iter=1)
+
+
+def test_similarities_passed_as_distances_warn():
+    with pytest.warns(UserWarning, match="looks like similarities"):
+        ap.cluster(KERNEL, affinity="distances", max_iter=1)
+
+
+@pytest.mark.parametrize(
+    ("edges", "affinity"),
+    [
+        (sparse.triu(KERNEL, 1), "precomputed"),
+        (sparse.tril(1 - KERNEL), "distances"),
+        (np.where(np.tri(30), KERNEL, -np.inf), "precomputed"),
+    ],
+)
+def test_edges_listed_once_warn(edges, affinity):
+    with pytest.warns(UserWarning, match="no link in data has its reverse.*symmetric"):
+        ap.cluster(edges, affinity=affinity, max_iter=1)
+
+
+def test_links_that_are_meant_to_run_one_way_do_not_warn():
+    pairs = np.array([[0, 3], [1, 3], [2, 4], [1, 4]])
+    sides = sparse.coo_array((-np.ones(4), pairs.T), (5, 5))
+    for graph, preference in [
+        (sides, [-np.inf] * 3 + [-2] * 2),
+        (ap.similarity.from_pairs(pairs, directed=True), -2),
+    ]:
+        found = ap.cluster(graph, affinity="precomputed", preference=preference)
+        assert found.exemplars.tolist() == [3, 4]

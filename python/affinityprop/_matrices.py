@@ -1,0 +1,126 @@
+"""Precomputed similarities and distances: matrices, triangles, condensed vectors and graphs."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import squareform
+
+from . import _checks, _graphs, _tables
+from ._core import Runtime
+from ._types import Floats
+
+_WHOLE = "A whole square matrix"
+
+
+def square(data: Any, runtime: Runtime | None = None, *, distances: bool = False) -> Any:
+    """Any of those forms as a square array, or as sparse rows."""
+    if _graphs.is_networkx(data):
+        matrix = _graphs.from_networkx(data, distances, runtime)
+    elif sparse.issparse(data):
+        matrix = _checks.sparse_rows(data, runtime)
+    elif is_condensed(data):
+        vector = _checks.floats("data", data, runtime, "C")
+        _checks.room(runtime, 2 * vector.nbytes, _WHOLE)
+        matrix = squareform(vector, checks=False)
+    else:
+        matrix = _checks.table(data, runtime)
+    if matrix.shape[0] != matrix.shape[1]:
+        # scikit-learn's tests look for the second sentence.
+        raise ValueError(
+            f"data has shape {matrix.shape}. The matrix of similarities must be a square array"
+        )
+    if not sparse.issparse(matrix):
+        _require_one_order(data)
+        matrix = _completed(matrix, distances, runtime)
+    if distances:
+        require_distances(matrix)
+    return matrix
+
+
+def is_condensed(data: Any) -> bool:
+    """Whether it is one number for each pair, as `pdist` returns them."""
+    if isinstance(data, list | tuple):
+        is_vector = bool(data) and np.isscalar(data[0]) and not isinstance(data[0], str)
+    else:
+        is_vector = len(getattr(data, "shape", ())) == 1 and np.asarray(data).dtype.kind in "biuf"
+    return is_vector and len(data) > 0 and math.isqrt(8 * len(data) + 1) ** 2 == 8 * len(data) + 1
+
+
+def require_distances(matrix: Any) -> None:
+    """Rounding may leave a distance, such as 1 - cosine, a little below zero."""
+    values = matrix.data if sparse.issparse(matrix) else matrix
+    if (least := values.min(initial=0)) >= -1e-5:
+        return
+    position = int(values.argmin())
+    if sparse.issparse(matrix):
+        row, column = matrix.indptr.searchsorted(position, "right") - 1, matrix.indices[position]
+    else:
+        row, column = divmod(position, matrix.shape[1])
+    advice = (
+        "use inf to forbid a link"
+        if np.isnan(least)
+        else 'distances cannot be negative. For similarities, pass affinity="precomputed"'
+    )
+    shown = "NaN" if np.isnan(least) else f"{least:g}"
+    raise ValueError(f"data contains {shown} at row {row}, column {column}: {advice}")
+
+
+def similarities(distances: Floats, power: float) -> Floats:
+    """Minus the distances to the power, as a new array."""
+    values = np.maximum(distances, 0, dtype=np.float64)
+    if power != 1:
+        values **= power
+    return np.subtract(0, values, out=values)
+
+
+def _require_one_order(data: Any) -> None:
+    """A label that both a row and a column have must stand at the same position."""
+    if (index := _tables.row_names(data)) is None or (names := _tables.column_names(data)) is None:
+        return
+    # A CSV file's header is text, even where its index is numbers.
+    rows, columns = [str(name) for name in index.tolist()], [str(name) for name in names]
+    if rows == columns:
+        return
+    if set(rows) == set(columns):
+        remedy = "data[data.index]" if set(index) == set(names) else "them in one order"
+        raise ValueError(f"data's columns are its rows in another order: pass {remedy}")
+    counted = [str(j) for j in range(len(rows))]
+    where = {name: j for j, name in enumerate(columns)}
+    moved = [name for j, name in enumerate(rows) if where.get(name, j) != j]
+    if moved and counted not in (rows, columns):
+        stray = next(name for name in [*rows, *columns] if (name in where) != (name in rows))
+        raise ValueError(
+            f"data's rows and columns must have the same labels, but only one side has {stray!r}"
+        )
+
+
+def _is_padded_above(matrix: Floats) -> bool:
+    """Whether all that lies above the diagonal is 0, or all is NaN."""
+    corner, rows = matrix[0, -1], range(len(matrix) - 1)
+    if math.isnan(corner):
+        return all(np.isnan(matrix[i, i + 1 :]).all() for i in rows)
+    # Between two points, a single 0 may well be meant.
+    return corner == 0 and len(matrix) > 2 and not any(matrix[i, i + 1 :].any() for i in rows)
+
+
+def _completed(matrix: Floats, distances: bool, runtime: Runtime | None) -> Floats:
+    """A padded triangle stands for the symmetric matrix."""
+    above, below = _is_padded_above(matrix), _is_padded_above(matrix.T)
+    if above and below and math.isnan(matrix[0, -1]) != math.isnan(matrix[-1, 0]):
+        # Zeros that face NaN are values.
+        above = math.isnan(matrix[0, -1])
+    elif above == below:
+        return matrix
+    _checks.room(runtime, matrix.nbytes, _WHOLE)
+    lower = matrix if above else matrix.T
+    whole = np.empty(matrix.shape, matrix.dtype)
+    for i in range(len(whole)):
+        whole[i, : i + 1] = whole[: i + 1, i] = lower[i, : i + 1]
+    if np.isnan(whole.diagonal()).all():
+        np.fill_diagonal(whole, 0)
+        # Negative distances have a zero there; what other similarities have is unknown.
+        if not distances and whole.max() > 0:
+            np.fill_diagonal(whole, -np.inf)
+    return whole

@@ -1,0 +1,133 @@
+"""Tables of pandas, polars and Arrow, and the labels on them."""
+
+import datetime
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+
+import affinityprop as ap
+
+POINTS = np.random.default_rng(0).integers(1, 80, (40, 2)).astype(float)
+LINE = pd.DataFrame({"x": [0.0, 1, 2, 8, 9, 10]}, index=list("abcdef"))
+each_library = pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+
+
+def assert_same(found, expected):
+    assert_array_equal(found.similarity, expected.similarity)
+    assert_array_equal(found.labels, expected.labels)
+
+
+@each_library
+def test_columns_of_different_types_are_one_table(table):
+    data = table({"x": POINTS[:, 0].astype(np.uint8), "y": POINTS[:, 1], "z": POINTS[:, 0] > 40})
+    assert_same(ap.cluster(data), ap.cluster(np.c_[POINTS, POINTS[:, 0] > 40]))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        pd.Series(list(POINTS)),
+        pd.Series(POINTS.tolist()).to_numpy(),
+        pd.DataFrame({"embedding": POINTS.tolist()}),
+        pd.DataFrame({"head": POINTS[:, 0], "tail": POINTS[:, 1:].tolist()}),
+        pl.Series(POINTS.tolist()),
+        pl.Series(POINTS),
+        pa.array(POINTS.tolist()),
+        pa.table({"embedding": POINTS.tolist()}),
+        pd.DataFrame(POINTS).astype("category"),
+        pd.DataFrame(POINTS, columns=["same", "same"]),
+    ],
+    ids=lambda data: type(data).__name__,
+)
+def test_vectors_and_categories_of_numbers_are_points(data):
+    assert_same(ap.cluster(data), ap.cluster(POINTS))
+
+
+@each_library
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [
+        (["007", "008"], "column 'y' of data is not numeric.*gower"),
+        ([datetime.date(2020, 1, 1)] * 2, "column 'y' of data is not numeric"),
+        ([datetime.datetime(2020, 1, 1)] * 2, "column 'y' of data is not numeric"),
+        ([datetime.timedelta(1)] * 2, "column 'y' of data is not numeric"),
+        ([1, None], "missing value .* row 1, column 'y'"),
+        ([True, None], "missing value .* row 1, column 'y'"),
+        ([[1, 2], [3]], "vector of 1 values at row 1"),
+        ([[1, 2], None], "None at row 1"),
+    ],
+)
+def test_a_bad_column_is_named(table, column, message):
+    data = table({"x": [1.0, 2], "y": column})
+    for call in (ap.cluster, ap.AffinityPropagation().fit):
+        with pytest.raises(ValueError, match=message):
+            call(data)
+
+
+def test_a_lazy_table_is_told_to_collect():
+    with pytest.raises(ValueError, match=r"data.collect\(\)"):
+        ap.cluster(pl.LazyFrame({"x": [1, 2]}))
+
+
+@each_library
+@pytest.mark.parametrize("names", [("Longitude", "Latitude"), ("pickup_lng", "pickup_lat")])
+def test_coordinates_are_read_by_name(table, names):
+    data = table({names[0]: POINTS[:, 1], "town": ["x"] * 40, names[1]: POINTS[:, 0]})
+    model = ap.AffinityPropagation(affinity="haversine").fit(data)
+    assert_same(model.result_, ap.cluster(POINTS, affinity="haversine"))
+    assert_array_equal(model.cluster_centers_, POINTS[model.cluster_centers_indices_, ::-1])
+    assert_array_equal(model.predict(data), model.labels_)
+
+
+@pytest.mark.parametrize("form", [lambda each: each, pd.Series.to_frame, pd.Series.to_dict])
+def test_weights_and_preferences_are_matched_by_label(form):
+    marked = pd.Series([6, 1, 1, 6, 1, 1, 9], list("abcdefg"))[::-1]
+    assert ap.cluster(LINE, preference=-20, sample_weight=form(marked)).exemplars.tolist() == [0, 3]
+    assert ap.cluster(LINE, preference=form(marked - 20)).exemplars.tolist() == [0, 3]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"), [(range(6), "lacks 6 .* such as 'a'"), ("abcdeff", "'f' more than once")]
+)
+def test_labels_that_do_not_match_are_named(labels, message):
+    with pytest.raises(ValueError, match=f"sample_weight .*{message}.*to_numpy"):
+        ap.cluster(LINE, sample_weight=pd.Series(1, list(labels)))
+
+
+def test_a_series_goes_by_position_with_data_that_has_no_labels():
+    weights = pd.Series([6, 1, 1, 6, 1, 1], range(6)[::-1])
+    found = ap.cluster(LINE.to_numpy(), preference=-20, sample_weight=weights)
+    assert found.exemplars.tolist() == [0, 3]
+
+
+@pytest.mark.parametrize("preference", [[-20], np.full((6, 1), -20)])
+def test_a_preference_may_have_the_shapes_that_scikit_learn_takes(preference):
+    assert_same(ap.cluster(LINE, preference=preference), ap.cluster(LINE, preference=-20))
+
+
+@pytest.mark.parametrize(
+    ("make", "affinity"),
+    [
+        (lambda: np.ones((2000, 2000), np.int8), "precomputed"),
+        (lambda: np.tri(1500), "precomputed"),
+        (lambda: np.ones(1500 * 1499 // 2), "precomputed"),
+        (lambda: np.ones((5000, 500), np.uint8), "euclidean"),
+        (lambda: np.ones((5000, 500), order="F"), "euclidean"),
+        (lambda: pd.DataFrame({0: np.ones(10**6), 1: np.ones(10**6, int)}), "euclidean"),
+        (lambda: sparse.csc_array(np.ones((1000, 1000))), "cosine"),
+    ],
+)
+def test_a_copy_beyond_max_memory_is_refused_before_it_is_made(make, affinity):
+    data = make()
+    tracemalloc.start()
+    with pytest.raises(MemoryError, match="converted copy"):
+        ap.cluster(data, affinity=affinity, max_memory=5e6)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5e6
