@@ -1,8 +1,8 @@
 """Pictures of results. They need matplotlib: install `affinityprop[plot]`.
 
 Each function draws on `ax`, or on a new figure, and returns the axes. `names` has a name for each
-point, and defaults to the data's pandas index. Names are shown as typed, dollar signs included,
-up to 32 characters.
+point, and defaults to the data's own names or strings. Names are shown as typed, dollar signs
+included, up to 32 characters.
 """
 
 from __future__ import annotations
@@ -15,60 +15,77 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from . import _affinities, _checks, _matrices
+from . import _captions, _matrices, _plane
+from ._captions import AS_TYPED
+from ._html import counted
+from ._result import Clustering
 from ._types import Floats, Indices
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from ._hierarchy import Hierarchy
-    from ._result import Clustering
 
 __all__ = ["clusters", "convergence", "dendrogram", "heatmap", "path"]
 
-_AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 # Beyond these, marks only hide one another.
 _MOST_NAMES, _MOST_SPOKES, _MOST_CELLS = 40, 5000, 1000
+# Inches, for a figure that has to hold names.
+_ROOMY = (9, 7)
 
 
-def clusters(X: Any, result: Clustering, *, names: Any = None, ax: Axes | None = None) -> Axes:
-    """Points coloured by cluster, each joined to its marked exemplar.
+def clusters(X: Any, result: Any, *, names: Any = None, ax: Axes | None = None) -> Axes:
+    """Points coloured by cluster, each joined to its marked exemplar. Outliers are grey crosses.
 
-    Above two dimensions it shows the first two principal components. Above 5,000 points, all are
-    drawn but only a sample is joined.
+    `result` is a `Clustering`, or a `Grouping` to colour by group. Places have longitude across.
+    Above two dimensions it shows the first two principal components, and for strings those of their
+    letters and pairs of letters. Above 5,000 points, all are drawn but only a sample is joined.
     """
-    places, axis_names = _plane(X, len(result.labels))
-    n, centres = len(places), places[result.exemplars]
-    names = _names(names, result.index, n)
-    ax = _axes(ax)
+    fine, group_of, leaders = _parts(result)
+    n, is_in = len(fine.labels), fine.labels >= 0
+    places, axis_names, is_map = _plane.coordinates(X, n, fine._affinity == "haversine")
+    centres, names = places[fine.exemplars], _names(names, fine, n)
+    ax = _axes(ax, _ROOMY if is_map or names is not None else None)
     from matplotlib import colormaps
     from matplotlib.collections import LineCollection
 
     palette = colormaps["tab10"](np.arange(10))
-    colours = palette[_distinct_from_neighbours(centres, len(palette))]
-    joined = np.random.default_rng(0).permutation(n)[:_MOST_SPOKES]
-    spokes: Any = np.stack([places[joined], centres[result.labels[joined]]], axis=1)
-    width = np.clip(20 / np.sqrt(n), 0.25, 1)
-    tints = colours[result.labels]
-    ax.add_collection(LineCollection(spokes, colors=tints[joined], lw=width, alpha=0.45, zorder=1))
-    size = np.clip(8000 / n, 0.4, 20)
-    ax.scatter(places[:, 0], places[:, 1], s=size, c=tints, lw=0, rasterized=n > _MOST_SPOKES)
-    size = np.clip(2500 / len(centres), 4, 60)
+    if not is_in.all():
+        palette = np.delete(palette, 7, axis=0)  # Grey.
+    palette = palette[_distinct_from_neighbours(places[leaders], len(palette))]
+    colours = palette[group_of]
+    joined = np.random.default_rng(0).permutation(np.flatnonzero(is_in))[:_MOST_SPOKES]
+    spokes: Any = np.stack([places[joined], centres[fine.labels[joined]]], axis=1)
+    if is_map:
+        # The short way round, which may leave the picture.
+        spokes[:, 1, 0] -= 360 * np.round((spokes[:, 1, 0] - spokes[:, 0, 0]) / 360)
+        ax.set_aspect(
+            1 / np.cos(np.radians(min(abs(places[:, 1].min() + places[:, 1].max()) / 2, 70)))
+        )
+    width, tints = np.clip(20 / np.sqrt(n), 0.25, 1), colours[fine.labels[joined]]
+    ax.add_collection(LineCollection(spokes, colors=tints, lw=width, alpha=0.45, zorder=1), False)
+    size, tints = np.clip(8000 / n, 0.4, 20), colours[fine.labels[is_in]]
+    x, y = places[is_in].T
+    ax.scatter(x, y, s=size, c=tints, lw=0, rasterized=n > _MOST_SPOKES)
+    mark = np.clip(2500 / len(centres), 4, 60)
     x, y = centres.T
-    ax.scatter(x, y, s=size, c=colours, edgecolors="black", lw=np.sqrt(size) / 6, zorder=3)
-    if names is not None and len(centres) <= _MOST_NAMES:
-        box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.8, "lw": 0}
-        style = {"textcoords": "offset points", "fontsize": "small", "bbox": box, **_AS_TYPED}
-        for exemplar, (x, y) in zip(result.exemplars, centres, strict=True):
-            ax.annotate(_name(names, exemplar), (x, y), (6, 6), zorder=4, **style)
-    ax.set_xlabel(axis_names[0], **_AS_TYPED)
-    ax.set_ylabel(axis_names[1], **_AS_TYPED)
-    ax.set_title(f"{n:,} points, {result.n_clusters:,} cluster{'s' * (result.n_clusters > 1)}")
+    ax.scatter(x, y, s=mark, c=colours, edgecolors="black", lw=np.sqrt(mark) / 6, zorder=3)
+    facts = [counted(n, "point"), counted(len(leaders), "cluster" if fine is result else "group")]
+    if not is_in.all():
+        x, y = places[~is_in].T
+        ax.scatter(x, y, s=max(size, 8), c="grey", marker="x", lw=0.6)
+        facts.append(counted(len(x), "outlier"))
+    ax.set_xlabel(axis_names[0], **AS_TYPED)
+    ax.set_ylabel(axis_names[1], **AS_TYPED)
+    ax.set_title(", ".join(facts))
+    if names is not None and len(leaders) <= _MOST_NAMES:
+        _captions.beside_points(ax, places[leaders], [_name(names, i) for i in leaders], palette)
     return ax
 
 
-def convergence(result: Clustering, *, ax: Axes | None = None) -> Axes:
+def convergence(result: Any, *, ax: Axes | None = None) -> Axes:
     """The number of exemplars in each iteration, how many changed, and where the damping rose."""
+    result = _parts(result)[0]
     if not result.n_iter:
         raise ValueError("result has no history, as no messages were passed to find it")
     history, ax = result.history, _axes(ax)
@@ -90,36 +107,38 @@ def convergence(result: Clustering, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def heatmap(S: Any, result: Clustering, *, names: Any = None, ax: Axes | None = None) -> Axes:
-    """The similarities `S` in the order of the clusters, which are outlined.
+def heatmap(S: Any, result: Any, *, names: Any = None, ax: Axes | None = None) -> Axes:
+    """The similarities `S` in the order of the clusters, or of a `Grouping`'s groups, outlined.
 
-    A cluster starts with its exemplar. Forbidden links are blank.
+    A cluster starts with its exemplar, and outliers come last. Forbidden links are blank.
     """
-    n = len(result.labels)
-    if np.shape(S) != (n, n):
-        raise ValueError(f"S must have shape {n, n} to fit the result, not {np.shape(S)}")
-    names = _names(names, result.index, n)
-    is_member = result.exemplars[result.labels] != np.arange(n)
-    order = np.lexsort((-result.similarity, is_member, result.labels))
+    fine, group_of, leaders = _parts(result)
+    n = len(fine.labels)
+    if len(shape := getattr(S, "shape", ())) != 2 or shape == (n, n):
+        shape = (S := _matrices.square(S)).shape
+    if shape != (n, n):
+        raise ValueError(f"S must have shape {n, n} to fit the result, not {shape}")
+    names = _names(names, fine, n)
+    groups = np.append(group_of, len(leaders))[fine.labels]
+    is_member = ~np.isin(np.arange(n), fine.exemplars)
+    order = np.lexsort((-fine.similarity, is_member, fine.labels, groups))
     cells = np.ma.masked_invalid(_cells(S, order))
-    # A few outliers would take most of the colours.
+    # A few extreme values would take most of the colours.
     low, high = np.percentile(cells.compressed(), [2, 99.9]) if cells.count() else (0, 1)
-    ax = _axes(ax)
+    ax = _axes(ax, None if names is None else _ROOMY)
     image = ax.imshow(cells, vmin=low, vmax=high, extent=(0, n, n, 0), interpolation="nearest")
     ax.figure.colorbar(image, ax=ax, label="similarity")
-    ends = np.bincount(result.labels).cumsum()
+    ends = np.bincount(groups)[: len(leaders)].cumsum()
     starts, gap = np.append(0, ends[:-1]), np.full(len(ends), np.nan)
     corners = np.array(
         [[starts, ends, ends, starts, starts, gap], [starts, starts, ends, ends, starts, gap]]
     )
     ax.plot(corners[0].T.ravel(), corners[1].T.ravel(), color="crimson", lw=0.8)
     ticks, shown = (
-        (np.arange(n) + 0.5, order) if n <= _MOST_NAMES else ((starts + ends) / 2, result.exemplars)
+        (np.arange(n) + 0.5, order) if n <= _MOST_NAMES else ((starts + ends) / 2, leaders)
     )
     if len(shown) <= _MOST_NAMES:
-        texts = [_name(names, i) for i in shown]
-        ax.set_xticks(ticks, texts, rotation=90, fontsize="small", **_AS_TYPED)
-        ax.set_yticks(ticks, texts, fontsize="small", **_AS_TYPED)
+        _captions.along_sides(ax, ticks, [_name(names, i) for i in shown], n)
     return ax
 
 
@@ -129,10 +148,10 @@ def dendrogram(tree: Hierarchy, *, names: Any = None, ax: Axes | None = None) ->
 
     if not len(tree.linkage):
         raise ValueError("tree has a single leaf, so there are no merges to draw")
-    names = _names(names, tree.index, len(tree.leaves))
-    ax = _axes(ax)
+    names = _names(names, tree, len(tree.leaves))
+    ax = _axes(ax, None if names is None else _ROOMY)
     drawn = hierarchy.dendrogram(tree.linkage, _MOST_NAMES, "lastp", no_labels=True, ax=ax)
-    sizes = np.bincount(tree.leaves).tolist()
+    sizes = np.bincount(tree.leaves[tree.leaves >= 0]).tolist()
     for left, right in tree.linkage[:, :2].astype(int):
         sizes.append(sizes[left] + sizes[right])
     texts = []
@@ -141,7 +160,7 @@ def dendrogram(tree: Hierarchy, *, names: Any = None, ax: Axes | None = None) ->
         name = "no exemplar" if exemplar < 0 else _name(names, exemplar)
         texts.append(f"{name} ({sizes[node]})" if sizes[node] > 1 else name)
     # SciPy puts leaf j at 10 j + 5.
-    ax.set_xticks(10 * np.arange(len(texts)) + 5, texts, rotation=90, fontsize="small", **_AS_TYPED)
+    ax.set_xticks(10 * np.arange(len(texts)) + 5, texts, rotation=90, fontsize="small", **AS_TYPED)
     ax.set(xlabel="exemplar (points)", ylabel="dissimilarity")
     return ax
 
@@ -172,56 +191,45 @@ def path(results: Iterable[Clustering], *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _axes(ax: Axes | None) -> Axes:
+def _axes(ax: Axes | None, size: tuple[float, float] | None = None) -> Axes:
     if ax is not None:
         return ax
     try:
         import matplotlib.pyplot as plt
     except ImportError as error:
         raise ImportError("plots need matplotlib: install affinityprop[plot]") from error
-    return plt.figure(layout="constrained").add_subplot()
+    return plt.figure(figsize=size, layout="constrained").add_subplot()
 
 
-def _names(given: Any, index: Any, n: int) -> list[Any] | None:
+def _parts(result: Any) -> tuple[Clustering, Indices, Indices]:
+    """The clusters, each one's group, and each group's exemplar: that of its largest cluster."""
+    if isinstance(result, Clustering):
+        return result, np.arange(result.n_clusters), result.exemplars
+    if not isinstance(fine := getattr(result, "clusters", None), Clustering):
+        hint = "; pass the estimator's result_" if hasattr(result, "result_") else ""
+        raise ValueError(
+            f"result must be a Clustering or a Grouping, not {type(result).__name__}{hint}"
+        )
+    leaders = [result.exemplars(group)[0] for group in range(result.n_groups)]
+    return fine, result.labels[fine.exemplars], np.array(leaders)
+
+
+def _names(given: Any, owner: Clustering | Hierarchy, n: int) -> list[Any] | None:
     if given is None:
+        given = owner.index
         # Row numbers would only clutter a picture.
-        return None if index is None or np.array_equal(index, np.arange(n)) else list(index)
+        if given is None or np.array_equal(given, np.arange(n)):
+            given = getattr(owner, "_texts", None)
+        if given is None:
+            return None
     if len(names := list(given)) != n:
         raise ValueError(f"names must have one name for each of the {n} points, not {len(names)}")
     return names
 
 
 def _name(names: list[Any] | None, point: int) -> str:
-    text = str(point if names is None else names[point])
+    text = " ".join(str(point if names is None else names[point]).splitlines())
     return text if len(text) <= 32 else text[:31] + "…"
-
-
-def _plane(X: Any, n: int) -> tuple[Floats, list[str]]:
-    """Two coordinates for each point, and what they are."""
-    points = _affinities.checked(X, "euclidean")
-    if points.shape[0] != n:
-        raise ValueError(f"X has {points.shape[0]} rows, but the result has {n} points")
-    if points.shape[1] > 2:
-        return _principal_components(points), ["principal component 1", "principal component 2"]
-    places = points.toarray() if sparse.issparse(points) else points
-    names = [str(name) for name in getattr(X, "columns", [""] * places.shape[1])]
-    if places.shape[1] == 1:
-        return np.column_stack([places, np.arange(n)]), [*names, "row"]
-    return places, names
-
-
-def _principal_components(points: Any) -> Floats:
-    from sklearn.decomposition import PCA
-
-    n = points.shape[0]
-    if sparse.issparse(points):
-        # Features that no point has would cost the solver memory, and change nothing.
-        used, columns = np.unique(points.indices, return_inverse=True)
-        points = sparse.csr_array((points.data, columns, points.indptr), (n, max(len(used), 3)))
-        points = points.toarray() if n < 3 else points
-    if (points.max(axis=0) - points.min(axis=0)).max() == 0:
-        return np.zeros((n, 2))
-    return np.asarray(PCA(2, random_state=0).fit_transform(points))
 
 
 def _distinct_from_neighbours(centres: Floats, colours: int) -> Indices:
@@ -244,10 +252,10 @@ def _cells(S: Any, order: Indices) -> Floats:
     n, side = len(order), min(len(order), _MOST_CELLS)
     if not sparse.issparse(S):
         shown = order[np.arange(side) * n // side]
-        return np.asarray(_matrices.square(S)[np.ix_(shown, shown)])
+        return np.asarray(S[np.ix_(shown, shown)])
     # A sample would miss most links, so each cell shows the best of those that fall in it.
     side = min(side, _MOST_CELLS // 4)
-    links, cell = _checks.sparse_rows(S).tocoo(), np.argsort(order) * side // n
+    links, cell = S.tocoo(), np.argsort(order) * side // n
     cells = np.full((side, side), -np.inf)
     np.maximum.at(cells, (cell[links.row], cell[links.col]), links.data)
     return cells

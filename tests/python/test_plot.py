@@ -2,10 +2,13 @@
 
 import subprocess
 import sys
+from dataclasses import replace
+from itertools import combinations
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -128,3 +131,47 @@ def test_names_that_look_like_mathematics_show_as_typed(plot):
 def test_arguments_that_do_not_fit_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_places_have_longitude_across_and_spokes_go_the_short_way():
+    places = np.array([[10.0, 178], [11, 179], [12, -179], [50, 0]])
+    result = replace(ap.cluster(places, affinity="haversine", n_clusters=2), _affinity="haversine")
+    ax = ap.plot.clusters(places, result)
+    assert_array_equal(ax.collections[1].get_offsets(), places[:, ::-1])
+    assert np.ptp(ax.collections[0].get_segments(), axis=1).max() == 2
+
+
+def test_the_axes_bear_the_names_of_any_tables_columns():
+    ax = ap.plot.clusters(pa.table({"lat": X[:, 0], "lon": X[:, 1]}), RESULT)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("lon", "lat")
+    assert_array_equal(ax.collections[1].get_offsets(), X[:, ::-1])
+
+
+def test_strings_are_drawn_near_their_like():
+    names = ["Lisbon", "Lisboa", "Lisbonn", "Helsinki", "Helsinky", "Helsinkki"]
+    ax = ap.plot.clusters(names, ap.cluster(names, affinity="levenshtein"))
+    across = np.sign(ax.collections[1].get_offsets()[:, 0])
+    assert_array_equal(across * across[0], [1, 1, 1, -1, -1, -1])
+
+
+def test_crowded_names_do_not_overlap():
+    points = np.random.default_rng(0).standard_t(2, (400, 2))
+    result = ap.cluster(points, n_clusters=25)
+    names = [f"a rather long name, number {i}" for i in range(400)]
+    scatter = ap.plot.clusters(points, result, names=names)
+    matrix = ap.plot.heatmap(ap.similarity.gaussian(points), result, names=names)
+    for ax in (scatter, matrix):
+        ax.figure.canvas.draw()
+    for texts in (scatter.texts, matrix.get_xticklabels(), matrix.get_yticklabels()):
+        boxes = [text.get_window_extent() for text in texts if text.get_visible()]
+        assert len(boxes) == 25
+        assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+def test_outliers_are_drawn_apart_from_every_cluster():
+    stray = min(set(range(30)) - set(RESULT.exemplars))
+    result = replace(RESULT, labels=np.where(np.arange(30) == stray, -1, RESULT.labels))
+    spokes, points, _, crosses = ap.plot.clusters(X, result).collections
+    assert len(spokes.get_segments()) == len(points.get_offsets()) == 29
+    assert_array_equal(crosses.get_offsets(), X[[stray]])
+    assert ap.plot.heatmap(S, result).get_yticklabels()[-1].get_text() == str(stray)
