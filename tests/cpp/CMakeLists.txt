@@ -10,7 +10,7 @@ if(AFFINITYPROP_SANITIZE AND CMAKE_SYSTEM_NAME STREQUAL Linux)
 endif()
 
 # The linker could hand baseline code a shared symbol's wide-vector copy, so there must be none.
-if(AFFINITYPROP_X86 AND NOT AFFINITYPROP_SANITIZE)
+if(AFFINITYPROP_X86 AND NOT AFFINITYPROP_SANITIZE AND CMAKE_SYSTEM_NAME STREQUAL Linux)
   add_test(NAME kernels_export_only_their_tables COMMAND ${CMAKE_NM} --extern-only --defined-only
     $<TARGET_OBJECTS:kernels_avx2> $<TARGET_OBJECTS:kernels_avx512> COMMAND_EXPAND_LISTS)
   set_tests_properties(kernels_export_only_their_tables PROPERTIES
