@@ -142,26 +142,30 @@ def heatmap(S: Any, result: Any, *, names: Any = None, ax: Axes | None = None) -
     return ax
 
 
-def dendrogram(tree: Hierarchy, *, names: Any = None, ax: Axes | None = None) -> Axes:
-    """The top of the tree, down to 40 branches, each named by its exemplar and its size."""
+def dendrogram(tree: Any, *, names: Any = None, ax: Axes | None = None) -> Axes:
+    """The top of a `Hierarchy` or a `Grouping`, down to 40 branches, with exemplars and sizes."""
     from scipy.cluster import hierarchy
 
     if not len(tree.linkage):
         raise ValueError("tree has a single leaf, so there are no merges to draw")
-    names = _names(names, tree, len(tree.leaves))
+    fine = getattr(tree, "clusters", None)
+    leaves = tree.leaves if fine is None else fine.labels
+    names = _names(names, fine or tree, len(leaves))
     ax = _axes(ax, None if names is None else _ROOMY)
     drawn = hierarchy.dendrogram(tree.linkage, _MOST_NAMES, "lastp", no_labels=True, ax=ax)
-    sizes = np.bincount(tree.leaves[tree.leaves >= 0]).tolist()
+    sizes = np.bincount(leaves[leaves >= 0]).tolist()
+    largest_leaf = list(range(len(sizes)))
     for left, right in tree.linkage[:, :2].astype(int):
         sizes.append(sizes[left] + sizes[right])
+        largest_leaf.append(max(largest_leaf[left], largest_leaf[right], key=sizes.__getitem__))
+    exemplars = tree.exemplars if fine is None else fine.exemplars[largest_leaf]
     texts = []
     for node in drawn["leaves"]:
-        exemplar = tree.exemplars[node]
-        name = "no exemplar" if exemplar < 0 else _name(names, exemplar)
+        name = "no exemplar" if exemplars[node] < 0 else _name(names, exemplars[node])
         texts.append(f"{name} ({sizes[node]})" if sizes[node] > 1 else name)
     # SciPy puts leaf j at 10 j + 5.
     ax.set_xticks(10 * np.arange(len(texts)) + 5, texts, rotation=90, fontsize="small", **AS_TYPED)
-    ax.set(xlabel="exemplar (points)", ylabel="dissimilarity")
+    ax.set(xlabel="exemplar (points)", ylabel="dissimilarity" if fine is None else "separation")
     return ax
 
 

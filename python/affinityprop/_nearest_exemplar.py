@@ -1,0 +1,155 @@
+"""What the estimators share: they check data as scikit-learn does, and label new points."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from . import _affinities, _checks, _graphs, _tables
+from ._affinities import is_precomputed
+from ._pairs import Links, Pairs
+from ._result import Clustering
+from ._types import Affinity, Indices
+
+
+class NearestExemplar(ClusterMixin, BaseEstimator):
+    """A subclass's `fit` passes its data through `_validated`, and its clusters to `_keep`."""
+
+    affinity: Affinity
+    power: float | None
+    n_threads: int | None
+    client: Any
+
+    # What new points are compared by. Older pickles fall back on these defaults.
+    _scale: _affinities.Scale | None = None
+    _column_labels: Any = None
+    _is_longitude_first = False
+
+    def predict(self, X: Any) -> Indices:
+        """Each new point's most similar exemplar, as a label.
+
+        If precomputed, `X` relates the new points to the training points: by label where both
+        have labels, and otherwise by position.
+        """
+        labels = self._to_exemplars(X).nearest(1)[0][:, 0]
+        if labels.min() < 0:
+            raise ValueError(
+                f"point {labels.argmin()} has no link to any exemplar: its similarities to them "
+                "are -inf, or absent from a sparse matrix"
+            )
+        return labels.astype(np.intp)
+
+    def _keep(self, X: Any, result: Clustering) -> None:
+        self.cluster_centers_indices_ = result.exemplars
+        self._training = X
+        if is_precomputed(self.affinity):
+            self.__dict__.pop("cluster_centers_", None)
+            is_frame = _tables.is_table(X) and len(X.shape) == 2
+            self._column_labels = _tables.column_names(X) if is_frame else result.index
+        else:
+            self._keep_centers(X, result.exemplars)
+
+    def _keep_centers(self, X: Any, exemplars: Indices) -> None:
+        if self.affinity == "haversine":
+            north, east = _tables.coordinate_columns(_tables.column_names(X)) or (0, 1)
+            self._is_longitude_first = east < north
+        self._scale = None
+        if _affinities.has_scale(self.affinity):
+            self._scale = _affinities.scale_of(_affinities.checked(X, self.affinity), self.affinity)
+        # Where rows can be picked first, only those are converted.
+        if (
+            (isinstance(X, np.ndarray) or _is_lazy(X))
+            and not hasattr(X, "iloc")
+            and X.dtype != object
+        ):
+            centers = _affinities.checked(np.asarray(X[exemplars]), self.affinity)
+        else:
+            centers = _affinities.checked(X, self.affinity)[exemplars]
+        if sparse.isspmatrix(X):
+            centers = sparse.csr_matrix(centers)
+        self.cluster_centers_ = self._swapped(centers)
+
+    def _to_exemplars(self, X: Any) -> Pairs | Links:
+        check_is_fitted(self)
+        if is_precomputed(self.affinity):
+            return self._links(X)
+        X = self._validated(X, reset=False)
+        if self._is_longitude_first and not _tables.is_table(X):
+            X = self._swapped(_checks.points(X))
+        centers = self._swapped(self.cluster_centers_)
+        return Pairs(X, centers, self.affinity, self.power, self.n_threads, self._scale)
+
+    def _links(self, X: Any) -> Links:
+        columns, labels = self.cluster_centers_indices_, _graphs.node_names(X)
+        labels = _tables.column_names(X) if labels is None else labels
+        if X is getattr(self, "_training", None) or _graphs.is_networkx(X):
+            X = _affinities.checked(X, self.affinity)
+        elif labels is None or self._column_labels is None:
+            X = self._validated(X, reset=False)
+        if labels is not None and self._column_labels is not None:
+            order = _tables.positions(self._column_labels, labels, "each column of X")
+            columns = columns if order is None else np.array(order)[columns]
+        return Links(X, columns, _affinities.exponent(self.affinity, self.power))
+
+    def _swapped(self, places: Any) -> Any:
+        """Between the training data's order of coordinates and ours."""
+        return places[:, ::-1] if self._is_longitude_first else places
+
+    def _validated(self, X: Any, *, reset: bool) -> Any:
+        """Leaves to `cluster` what it checks better, and what scikit-learn would convert."""
+        if reset:
+            self._is_longitude_first = False
+            self.__dict__.pop("feature_names_in_", None)
+            self.__dict__.pop("n_features_in_", None)
+        if is_clean := type(X) is np.ndarray and X.dtype.kind == "f" and X.ndim == 2 and X.size > 0:
+            if reset:
+                self.n_features_in_ = X.shape[1]
+                return X
+        elif _graphs.is_networkx(X):
+            return X
+        elif _affinities.takes_objects(self.affinity) and not hasattr(X, "shape"):
+            X = _affinities.checked(X, self.affinity)
+        if _is_flat(X) and (reset or not is_precomputed(self.affinity)):
+            return X
+        keeps_form = _tables.is_table(X) or _is_lazy(X) or np.ma.is_masked(X)
+        skip = is_clean or keeps_form or _affinities.takes_objects(self.affinity)
+        skip = skip or isinstance(X, _graphs.NamedGraph)
+        return validate_data(
+            self, X, reset=reset, skip_check_array=skip, accept_sparse=True, ensure_all_finite=False
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = is_precomputed(self.affinity)
+        tags.input_tags.sparse = _affinities.takes_sparse(self.affinity)
+        tags.input_tags.string = self.affinity in ("levenshtein", "gower", "hamming")
+        tags.input_tags.allow_nan = self.affinity == "gower"
+        return tags
+
+    def __sklearn_clone__(self) -> "NearestExemplar":
+        """Clones share the client, which cannot be copied."""
+        twin: NearestExemplar = BaseEstimator.__sklearn_clone__(copy.copy(self))
+        twin.client = self.client
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the client, and linear in the number of points."""
+        state = {**super().__getstate__(), "client": None}
+        training = state.get("_training")
+        if _is_lazy(training) or (is_precomputed(self.affinity) and not sparse.issparse(training)):
+            state.pop("_training", None)
+        return state
+
+
+def _is_lazy(data: Any) -> bool:
+    return hasattr(data, "__dask_graph__")
+
+
+def _is_flat(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        return bool(data) and not isinstance(data[0], list | tuple | np.ndarray)
+    return len(getattr(data, "shape", ())) == 1
