@@ -31,19 +31,9 @@ py::array_t<T> to_array(std::vector<T> values) {
   return py::array_t<T>(static_cast<py::ssize_t>(owned->size()), owned->data(), owner);
 }
 
-/// A property that shows a vector member as an array, which keeps its owner alive.
-template <class Owner, class T>
-auto array_member(std::vector<T> Owner::* member) {
-  return [member](const py::object& self) {
-    const std::vector<T>& values = self.cast<const Owner&>().*member;
-    return py::array_t<T>(static_cast<py::ssize_t>(values.size()), values.data(), self);
-  };
-}
-
 void bind_runtime(py::module_& module);
 void bind_similarity(py::module_& module);
-void bind_propagate(py::module_& module);
-void bind_extraction(py::module_& module);
+void bind_cluster(py::module_& module);
 void bind_objective(py::module_& module);
 void bind_rows(py::module_& module);
 

@@ -5,8 +5,7 @@ PYBIND11_MODULE(_core, module) {
   module.doc() = "The C++ core. Private: its names may change in any release.";
   bind_runtime(module);
   bind_similarity(module);
-  bind_propagate(module);
-  bind_extraction(module);
+  bind_cluster(module);
   bind_objective(module);
   bind_rows(module);
 }

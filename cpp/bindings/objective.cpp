@@ -3,32 +3,34 @@
 namespace affinityprop::bindings {
 
 void bind_objective(py::module_& module) {
-  using Lists = std::shared_ptr<Neighbors>;
-  py::register_local_exception<TooFewExemplars>(module, "TooFewExemplars", PyExc_ValueError);
+  module.def("nearest", [](const Similarity& similarity, const Array<Index>& rows,
+                           const Array<Index>& columns, int count, Runtime& runtime) {
+    Nearest found =
+        without_gil([&] { return nearest(similarity, view(rows), view(columns), count, runtime); });
+    const std::vector<py::ssize_t> shape = {rows.size(), count};
+    return std::make_pair(to_array(std::move(found.positions)).reshape(shape),
+                          to_array(std::move(found.similarities)).reshape(shape));
+  });
+  module.def("membership", [](const Similarity& similarity, const Array<Index>& rows,
+                              const Array<Index>& exemplars, const Array<Index>& labels,
+                              Runtime& runtime) {
+    Membership found = without_gil(
+        [&] { return membership(similarity, view(rows), view(exemplars), view(labels), runtime); });
+    return std::make_tuple(to_array(std::move(found.labels)), to_array(std::move(found.similarity)),
+                           to_array(std::move(found.second_similarity)));
+  });
+  module.def("self_similarity", [](const Similarity& similarity, Runtime& runtime) {
+    return to_array(without_gil([&] { return self_similarity(similarity, runtime); }));
+  });
+  module.def("preference_range",
+             [](const SimilarityPtr& source, bool exact, const std::shared_ptr<Runtime>& runtime) {
+               const PreferenceRange range = without_gil([&] {
+                 return preference_range(
+                     {source, std::vector<double>(source->size()), {}, {}, runtime}, exact);
+               });
+               return std::make_pair(range.low, range.high);
+             });
   PYBIND11_NUMPY_DTYPE(Merge, first, second, exemplar, linkage);
-
-  module.def("local_search", [](const Problem& problem, const Array<Index>& start, Lists lists) {
-    return to_array(without_gil([&] { return local_search(problem, copy(start), lists); }));
-  });
-  module.def("local_search_at_count", [](const Problem& problem, const Array<Index>& start,
-                                         Index count, double tolerance, Lists lists) {
-    CountedExemplars found = without_gil(
-        [&] { return local_search_at_count(problem, copy(start), count, tolerance, lists); });
-    return std::make_tuple(to_array(std::move(found.exemplars)), found.add_gain, found.drop_loss);
-  });
-  module.def("escape_local_optimum", [](const Problem& problem, const Array<Index>& start,
-                                        Lists lists) {
-    return to_array(without_gil([&] { return escape_local_optimum(problem, copy(start), lists); }));
-  });
-  module.def("upper_bound", [](const Problem& problem, const Array<Index>& exemplars,
-                               bool same_count, Lists lists) {
-    return without_gil(
-        [&] { return relax(problem, copy(exemplars), same_count, lists).upper_bound; });
-  });
-  module.def("preference_range", [](const Problem& problem, bool exact) {
-    const PreferenceRange range = without_gil([&] { return preference_range(problem, exact); });
-    return std::make_pair(range.low, range.high);
-  });
   module.def("agglomerate", [](const Similarity& similarity, const Array<double>& diagonal,
                                const Array<Index>& labels, Runtime& runtime) {
     return to_array(without_gil(

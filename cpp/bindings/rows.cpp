@@ -56,11 +56,20 @@ void bind_rows(py::module_& module) {
 
   py::class_<Team>(module, "Team").def(py::init(&make_team));
   module.def("split_rows", &split_rows);
-  module.def("uses_dense_engine", &uses_dense_engine);
   module.def("from_team", &from_team, py::call_guard<py::gil_scoped_release>());
-  module.def("propagate_on", [](const Team& team, const Problem& problem, const Options& options,
-                                const Array<Index>& points, const std::vector<Index>& split) {
-    return without_gil([&] { return propagate(problem, options, view(points), split, team); });
+  module.def("propagate_on", [](ClusterOptions& options, Team team, int workers,
+                                std::function<void(std::vector<Index>)> deal) {
+    options.propagator = [=](const Problem& problem, const Options& messages, Indices rows,
+                             std::shared_ptr<Neighbors> lists) {
+      // The dense engine is chosen only for problems too small to be worth sending.
+      if (uses_dense_engine(problem, messages)) return propagate(problem, messages, lists);
+      const std::vector<Index> split = split_rows(problem.size(), workers);
+      // Merging copies shifts the points against a matrix's rows, which then have to follow.
+      std::vector<Index> bounds = split;
+      for (std::size_t w = 1; w + 1 < split.size(); ++w) bounds[w] = rows[split[w]];
+      deal(bounds);
+      return propagate(problem, messages, rows, split, team);
+    };
   });
 }
 

@@ -6,15 +6,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _checks, _core, _mistakes
-from ._count import around_medoid, solve_for_count
+from . import _core, _mistakes
+from ._call import Call
 from ._extraction import to_result
-from ._job import Job, prepare
-from ._leveraged import best_of_sweeps
 from ._result import Clustering
 from ._settings import Settings
-from ._solve import Lists, Solution, largest_similarity, solve
-from ._types import Affinity, Floats, Seed
+from ._types import Affinity, Seed
 
 
 def cluster(
@@ -22,7 +19,7 @@ def cluster(
     *,
     affinity: Affinity = "euclidean",
     power: float | None = None,
-    preference: ArrayLike | None = None,
+    preference: ArrayLike | Literal["min", "median"] | None = None,
     preference_quantile: float | None = None,
     n_clusters: int | None = None,
     sample_weight: ArrayLike | None = None,
@@ -64,17 +61,20 @@ def cluster(
         2 for "euclidean" and 1 for the other distances, unless given.
     preference
         What it is worth to make a point an exemplar: a number, or one for each point. Higher gives
-        more clusters, and -inf bars a point. The default is the median of the finite similarities,
-        diagonal included (of the stored off-diagonal ones if sparse), with pairs counted by their
-        weights. If that is the similarity of copies, it is the median over distinct points. From
-        points it is exact up to 30,000 distinct ones, and a seeded estimate above.
+        more clusters, and -inf bars a point. The default is "median": that of the finite
+        similarities, diagonal included (of the stored off-diagonal ones if sparse), with pairs
+        counted by their weights. If that is the similarity of copies, it is the median over
+        distinct points. From points it is exact up to 30,000 distinct ones, and a seeded estimate
+        above. Its depth below a copy's similarity is multiplied by the mean weight. "min" is the
+        lowest similarity.
     preference_quantile
         That quantile in place of the median.
     n_clusters
-        Exactly this many clusters: a search for the preference, which local search finishes if
-        the messages miss the count. Give at most one of these three.
+        Exactly this many clusters, at the least cost that can be found. A `preference` for each
+        point may go with it: -inf bars, and finite values keep their differences.
     sample_weight
-        A weight of w acts as w copies. A point of weight 0 is labelled, and is never an exemplar.
+        At a given preference, a weight of w acts as w copies. The default does not depend on the
+        weights' unit. A point of weight 0 is labelled, and is never an exemplar.
     damping
         "auto" starts at 0.9 and rises if the run oscillates; or a fixed number in [0, 1).
     convergence
@@ -86,18 +86,19 @@ def cluster(
     tol
         For `convergence="criterion"`.
     refine
-        "medoid" moves each exemplar to its cluster's best member, once. "swap" then adds, drops
-        and swaps exemplars up to a local optimum. None keeps the messages' choice.
+        "medoid" moves each exemplar to its cluster's best member, once; with `n_clusters` it swaps
+        exemplars. "swap" adds, drops and swaps them up to a local optimum. None keeps the messages'
+        choice.
     assign
         "nearest" joins a point to its most similar exemplar; "criterion" to the one with its
         largest R + A, without refinement.
     certify
         Also compute `upper_bound` and `gap`: over all clusterings, or over those of `n_clusters`.
-        It covers every point as an exemplar, so `candidates` does not make it cheaper.
+        A sample of `candidates` does not narrow it, and so does not make it cheaper.
     candidates, sweeps
-        An approximation for very large data: messages go only to this many sampled points, this
-        share of them, or these indices. Each further sweep resamples around the best exemplars.
-        Refinement then repeats its medoid step among all points; swaps stay within the sample.
+        Indices name the only points that may be exemplars. A count or a share is an approximation
+        for very large data: messages go only to so many sampled points, and each further sweep
+        resamples around the best exemplars. Refinement may then leave the sample.
     engine
         "dense" stores every message, and "pruned" passes the same ones without n x n storage.
     keep_messages
@@ -116,83 +117,16 @@ def cluster(
         Called after each iteration with the fields of a `history` record. A true value stops the
         run.
     """
-    settings = Settings(
-        damping=damping,
-        convergence=convergence,
-        convergence_iter=convergence_iter,
-        max_iter=max_iter,
-        tol=tol,
-        refine=refine,
-        assign=assign,
-        certify=certify,
-        candidates=candidates,
-        sweeps=sweeps,
-        engine=engine,
-        keep_messages=keep_messages,
-        max_memory=max_memory,
-        n_threads=n_threads,
-        client=client,
-        random_state=random_state,
-        verbose=verbose,
-        callback=callback,
-    )
-    if sum(value is not None for value in (preference, preference_quantile, n_clusters)) > 1:
-        raise ValueError("give at most one of preference, preference_quantile and n_clusters")
-    quantile = 0.5 if preference_quantile is None else preference_quantile
-    quantile = _checks.number("preference_quantile", quantile, 0, 1, "a number in [0, 1]")
-    count = _checks.count("n_clusters", n_clusters)
-
-    # The search for a count needs no quantile, so any number will do in its place.
-    given = 0.0 if count else preference
-    with (
-        prepare(
-            data,
-            settings,
-            affinity,
-            power,
-            sample_weight,
-            given,
-            quantile,
-            preference_varies=bool(count),
-        ) as job,
-        job.naming_rows(),
-    ):
-        result = clustering(job, job.preference, count)
-        if preference is not None and result.n_clusters == len(job.nodes):
-            largest = largest_similarity(job.nodes, np.arange(len(job.nodes)))
-            # Merged copies are similar to each other too.
-            copies = np.bincount(job.nodes.of_row + 1)[1:] > 1
-            largest = job.nodes.own_similarity.max(where=copies, initial=largest)
-            _mistakes.warn_about_preference(job.preference, largest)
+    keywords = locals().copy()
+    del keywords["data"]
+    with Call(data, Settings(**keywords)) as call:
+        result = to_result(call, _core.cluster(call.given.similarity, call.options))
+        if call.given.preference is not None and n_clusters is None:
+            _warn_if_all_alone(call, result)
     return result
 
 
-def clustering(
-    job: Job, preference: float | Floats, count: int | None = None, lists: Lists | None = None
-) -> Clustering:
-    """Solves at `preference`, or for `count` clusters, and certifies if the job asks for it."""
-    if count and count > len(job.nodes):
-        raise ValueError(
-            f"n_clusters={count} is more than the {len(job.nodes)} distinct points with weight"
-        )
-    lists = lists or Lists()
-    if job.settings.candidates is not None:
-        solution = best_of_sweeps(job, preference, count)
-    elif count:
-        solution = solve_for_count(job, count, lists)
-    else:
-        solution = solve(job, preference, lists)
-
-    bound = _upper_bound(job, solution, count, lists) if job.settings.certify else None
-    result = to_result(job, solution, bound)
-    if not result.converged:
-        _mistakes.warn_unconverged(result.n_iter, job.reporter.stopped)
-    return result
-
-
-def _upper_bound(job: Job, solution: Solution, count: int | None, lists: Lists) -> float:
-    problem, found = job.nodes.problem(solution.preference), solution.assignment
-    with job.reporter.phase("certifying"):
-        if count == 1:
-            return max(around_medoid(job, problem).net_similarity, found.net_similarity)
-        return _core.upper_bound(problem, found.exemplars, bool(count), lists.of(problem))
+def _warn_if_all_alone(call: Call, result: Clustering) -> None:
+    if result.n_clusters == np.count_nonzero(call.given.weights):
+        largest = (result.similarity - result.margin)[result.exemplars].max()
+        _mistakes.warn_about_preference(result.preference, largest)

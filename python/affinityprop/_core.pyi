@@ -1,13 +1,13 @@
 from collections.abc import Callable, Iterable
-from typing import ClassVar, overload
+from typing import Any, ClassVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._settings import Settings
 from ._types import Floats, Indices
 
-class UnreachablePoint(ValueError): ...
-class TooFewExemplars(ValueError): ...
+HISTORY: np.dtype[np.void]
 
 class Runtime:
     def __init__(
@@ -59,37 +59,6 @@ def from_function(
 def graph_of_pairs(
     rows: Indices, columns: Indices, values: Floats, size: int, directed: bool, runtime: Runtime, /
 ) -> tuple[Indices, Indices, Floats]: ...
-def quantile(
-    similarity: Similarity,
-    q: float,
-    weights: Floats,
-    diagonal: Floats,
-    seed: int,
-    runtime: Runtime,
-    /,
-) -> float | None: ...
-
-class Problem:
-    def __init__(
-        self,
-        similarity: Similarity,
-        preferences: Floats,
-        weights: Floats,
-        tie_ranks: Indices,
-        runtime: Runtime,
-        /,
-    ) -> None: ...
-
-class Neighbors:
-    def __init__(self, problem: Problem, first_length: int = 0) -> None: ...
-    @property
-    def bytes(self) -> int: ...
-
-class Engine:
-    __members__: ClassVar[dict[str, Engine]]
-
-class Convergence:
-    __members__: ClassVar[dict[str, Convergence]]
 
 class Progress:
     iteration: int
@@ -100,60 +69,32 @@ class Progress:
     window: int
 
 class Options:
+    preference: float | Floats
+    weights: Floats
+    candidates: Indices
+    sample_size: int | None
+    sample_share: float | None
     def __init__(
         self,
-        damping: float | None,
-        convergence: Convergence,
-        window: int | None,
-        max_iterations: int | None,
-        tolerance: float,
+        settings: Settings,
         seed: int,
-        engine: Engine,
-        keep_messages: bool,
-        callback: Callable[[Progress], bool] | None,
+        runtime: Runtime,
+        on_iteration: Callable[[Progress], bool] | None,
+        on_phase: Callable[[str], None] | None,
         /,
     ) -> None: ...
 
-class Run:
-    converged: bool
-    oscillated: bool
-    history: NDArray[np.void]
-    evidence: Floats
-    self_responsibility: Floats
-    responsibility: Floats
-    availability: Floats
-
-def propagate(problem: Problem, options: Options, neighbors: Neighbors | None, /) -> Run: ...
-def run_without_messages(n: int, /) -> Run: ...
-
-class Assignment:
-    exemplars: Indices
-    labels: Indices
-    similarity: Floats
-    second_similarity: Floats
-    net_similarity: float
-
-def exemplars_of(run: Run, /) -> Indices: ...
-def assign(problem: Problem, exemplars: Indices, /) -> Assignment: ...
-def medoids(problem: Problem, labels: Indices, /) -> Indices: ...
-def local_search(
-    problem: Problem, exemplars: Indices, neighbors: Neighbors | None, /
-) -> Indices: ...
-def local_search_at_count(
-    problem: Problem,
-    exemplars: Indices,
-    count: int,
-    tolerance: float,
-    neighbors: Neighbors | None,
-    /,
-) -> tuple[Indices, float, float]: ...
-def escape_local_optimum(
-    problem: Problem, exemplars: Indices, neighbors: Neighbors | None, /
-) -> Indices: ...
-def upper_bound(
-    problem: Problem, exemplars: Indices, same_count: bool, neighbors: Neighbors | None, /
-) -> float: ...
-def preference_range(problem: Problem, exact: bool, /) -> tuple[float, float]: ...
+def cluster(source: Similarity, options: Options, /) -> dict[str, Any]: ...
+def cluster_path(
+    source: Similarity, options: Options, preferences: Floats, /
+) -> list[dict[str, Any]]: ...
+def membership(
+    similarity: Similarity, rows: Indices, exemplars: Indices, labels: Indices, runtime: Runtime, /
+) -> tuple[Indices, Floats, Floats]: ...
+def self_similarity(similarity: Similarity, runtime: Runtime, /) -> Floats: ...
+def preference_range(
+    source: Similarity, exact: bool, runtime: Runtime, /
+) -> tuple[float, float]: ...
 def agglomerate(
     similarity: Similarity, diagonal: Floats, labels: Indices, runtime: Runtime, /
 ) -> NDArray[np.void]: ...
@@ -179,8 +120,7 @@ class Team:
     ) -> None: ...
 
 def split_rows(n: int, workers: int, /) -> list[int]: ...
-def uses_dense_engine(problem: Problem, options: Options, /) -> bool: ...
 def from_team(team: Team, /) -> Similarity: ...
 def propagate_on(
-    team: Team, problem: Problem, options: Options, points: Indices, split: list[int], /
-) -> Run: ...
+    options: Options, team: Team, workers: int, deal: Callable[[list[int]], None], /
+) -> None: ...

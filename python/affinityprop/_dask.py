@@ -16,7 +16,6 @@ from scipy import sparse
 from . import _core
 from ._actor import Bytes, Rows
 from ._affinities import Source, checked, make_source
-from ._nodes import Nodes
 from ._settings import Settings
 from ._types import Affinity
 
@@ -62,11 +61,13 @@ class Team:
         diagonal, copies = similarity.diagonal(runtime), similarity.copies(runtime)
         return Source(similarity, "matrix", diagonal, *copies, may_forbid_links=True)
 
-    def propagate(self, nodes: Nodes, problem: _core.Problem, options: _core.Options) -> _core.Run:
-        split = _core.split_rows(len(nodes), len(self._addresses))
-        # Merging copies shifts the nodes against a matrix's rows, which then have to follow.
-        self._deal([0, *nodes.rows[split[1:-1]].tolist(), len(nodes.of_row)])
-        return _core.propagate_on(self._link(), problem, options, nodes.rows, split)
+    def serve(self, options: _core.Options, n_rows: int) -> None:
+        """Has the workers pass the messages of the run with these options."""
+
+        def deal(bounds: list[int]) -> None:
+            self._deal([*bounds[:-1], n_rows])
+
+        _core.propagate_on(options, self._link(), len(self._addresses), deal)
 
     def release(self) -> None:
         futures, self._futures, self._actors, self._bounds = self._futures, [], [], []

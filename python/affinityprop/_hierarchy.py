@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from . import _checks, _core
-from ._job import prepare
+from ._call import Call
 from ._result import Clustering
-from ._solve import POINTS_AS_GIVEN
+from ._settings import Settings
 from ._types import Affinity, Floats, Indices
 
 
@@ -58,30 +58,23 @@ class Hierarchy:
         exemplars, labels = np.unique(self.exemplars[root[self.leaves]], return_inverse=True)
 
         data, affinity, power = self._source
-        with prepare(data, POINTS_AS_GIVEN, affinity, power, preference=0.0) as job:
-            nodes = job.nodes
-            similarity, own = nodes.source.similarity, nodes.own_similarity[nodes.of_row]
-            order = np.argsort(labels, kind="stable")
-            for label, members in enumerate(np.split(order, np.bincount(labels).cumsum()[:-1])):
-                if (others := members[members != exemplars[label]]).size:
-                    own[others] = similarity.block(others, exemplars[label, None])[:, 0]
-            found, best = _core.nearest(
-                similarity, np.arange(len(own)), exemplars, 2, nodes.runtime
-            )
+        with Call(data, Settings(affinity, power)) as call:
+            similarity, rows = call.given.similarity, np.arange(len(labels))
+            _, own, second = _core.membership(similarity, rows, exemplars, labels, call.runtime)
+            own[exemplars] = _core.self_similarity(similarity, call.runtime)[exemplars]
         terms = own.copy()
         terms[exemplars] = np.broadcast_to(self._preference, len(own))[exemplars]
-        run = _core.run_without_messages(len(own))
         return Clustering(
             labels=labels,
             exemplars=exemplars,
             net_similarity=float(terms.sum()),
             preference=self._preference,
             converged=True,
-            evidence=run.evidence.copy(),
-            self_responsibility=run.self_responsibility.copy(),
+            evidence=np.full(len(own), np.nan),
+            self_responsibility=np.full(len(own), np.nan),
             similarity=own,
-            margin=own - np.where(found[:, 0] == labels, best[:, 1], best[:, 0]),
-            history=run.history.copy().view(np.recarray),
+            margin=own - second,
+            history=np.empty(0, _core.HISTORY).view(np.recarray),
             index=self.index,
         )
 
@@ -114,13 +107,13 @@ def hierarchy(
     """
     if not isinstance(result, Clustering | None):
         raise ValueError(f"result must be a Clustering or None, not {type(result).__name__}")
-    with prepare(data, POINTS_AS_GIVEN, affinity, power, preference=0.0) as job:
-        nodes, n = job.nodes, len(job.nodes)
-        diagonal = nodes.own_similarity[nodes.of_row]
+    with Call(data, Settings(affinity, power)) as call:
+        similarity, n = call.given.similarity, len(call.given.similarity)
+        diagonal = _core.self_similarity(similarity, call.runtime)
         if result and len(result.labels) != n:
             raise ValueError(f"result has {len(result.labels)} points, but data has {n}")
         leaves = result.labels.copy() if result else np.arange(n)
-        merges = _core.agglomerate(nodes.source.similarity, diagonal, leaves, nodes.runtime)
+        merges = _core.agglomerate(similarity, diagonal, leaves, call.runtime)
 
     exemplars = result.exemplars if result else leaves
     unjoined = (0, len(exemplars) - 1 - len(merges))
@@ -129,7 +122,7 @@ def hierarchy(
         np.pad(merges["linkage"], unjoined, constant_values=-np.inf),
         np.pad(np.concatenate([exemplars, merges["exemplar"]]), unjoined, constant_values=-1),
         leaves,
-        job.index,
+        call.given.index,
         (data, affinity, power),
         result.preference if result else diagonal if np.ptp(diagonal) else float(diagonal[0]),
     )

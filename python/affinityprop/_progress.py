@@ -1,7 +1,6 @@
 """Progress bars and the caller's callback."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from . import _core
@@ -14,27 +13,31 @@ class Reporter:
         self._verbose = verbose
         self._callback = callback
         self._bar: Any = None
-        self.stopped = False
 
     @property
     def on_tick(self) -> Callable[[], None] | None:
         return self._refresh if self._verbose else None
 
     @property
+    def on_phase(self) -> Callable[[str], None] | None:
+        return self.begin if self._verbose else None
+
+    @property
     def on_iteration(self) -> Callable[[_core.Progress], bool] | None:
         return self._report if self._verbose or self._callback else None
 
-    @contextmanager
-    def phase(self, name: str, *, counts_iterations: bool = False) -> Iterator[None]:
-        if not self._verbose:
-            yield
-            return
-        from tqdm.auto import tqdm
+    def begin(self, phase: str) -> None:
+        if self._verbose:
+            from tqdm.auto import tqdm
 
-        layout = None if counts_iterations else "{desc}: {elapsed}"
-        with tqdm(desc=name, bar_format=layout) as self._bar:
-            yield
-        self._bar = None
+            self.close()
+            layout = None if phase == "messages" else "{desc}: {elapsed}"
+            self._bar = tqdm(desc=phase, bar_format=layout)
+
+    def close(self) -> None:
+        bar, self._bar = self._bar, None
+        if bar is not None:
+            bar.close()
 
     def _refresh(self) -> None:
         if self._bar is not None:
@@ -45,5 +48,4 @@ class Reporter:
             stable = f"{progress.stable}/{progress.window}"
             self._bar.set_postfix(clusters=progress.n_exemplars, stable=stable, refresh=False)
             self._bar.update()
-        self.stopped = bool(self._callback and self._callback(progress))
-        return self.stopped
+        return bool(self._callback and self._callback(progress))

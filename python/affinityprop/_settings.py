@@ -2,21 +2,26 @@
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from dataclasses import dataclass
 from typing import Any
 
 from . import _checks, _core
-from ._types import Seed
+from ._types import Affinity, Seed
 
-_ENGINES = _core.Engine.__members__
-_RULES = _core.Convergence.__members__
+_NAMED_QUANTILES = {"min": 0.0, "median": 0.5}
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Settings:
-    """The keywords of `cluster` that say how to solve a problem, rather than what it is."""
+    """The keywords of `cluster`. The core reads those that it needs by name."""
 
+    affinity: Affinity = "euclidean"
+    power: float | None = None
+    preference: Any = None
+    preference_quantile: float | None = None
+    n_clusters: int | None = None
+    sample_weight: Any = None
     damping: float | str = "auto"
     convergence: str = "auto"
     convergence_iter: int | None = None
@@ -37,15 +42,16 @@ class Settings:
     callback: Callable[[_core.Progress], object] | None = None
 
     def __post_init__(self) -> None:
+        self._check_preference()
         if not (isinstance(self.damping, str) and self.damping == "auto"):
             below_one = math.nextafter(1, 0)
             _checks.number("damping", self.damping, 0, below_one, '"auto" or a number in [0, 1)')
-        _checks.choice("convergence", self.convergence, _RULES)
+        _checks.choice("convergence", self.convergence, ("auto", "exemplars", "criterion"))
         _checks.choice("refine", self.refine, (None, "medoid", "swap"))
         _checks.choice("assign", self.assign, ("nearest", "criterion"))
-        _checks.choice("engine", self.engine, _ENGINES)
+        _checks.choice("engine", self.engine, ("auto", "dense", "pruned"))
         _checks.number("tol", self.tol, 0, 1e300, "a number from 0 up")
-        for name in ("convergence_iter", "max_iter", "n_threads"):
+        for name in ("n_clusters", "convergence_iter", "max_iter", "n_threads"):
             _checks.count(name, getattr(self, name))
         if _checks.count("sweeps", self.sweeps) is None:
             raise ValueError("sweeps must be a positive integer, not None")
@@ -62,6 +68,23 @@ class Settings:
         if self.client is not None:
             self._check_client()
 
+    def _check_preference(self) -> None:
+        preference, quantile = self.preference, self.preference_quantile
+        # Beside a count, only a preference for each point says anything.
+        counts = self.n_clusters is not None and (
+            preference is None or not _is_per_point(preference)
+        )
+        if (preference is not None) + (quantile is not None) + counts > 1:
+            raise ValueError(
+                "give at most one of preference, preference_quantile and n_clusters; only a "
+                "preference for each point may go with n_clusters"
+            )
+        if isinstance(preference, str):
+            _checks.choice("preference, if it is a name,", preference, _NAMED_QUANTILES)
+            self.preference, self.preference_quantile = None, _NAMED_QUANTILES[preference]
+        elif quantile is not None:
+            _checks.number("preference_quantile", quantile, 0, 1, "a number in [0, 1]")
+
     def _check_client(self) -> None:
         # Whoever has a client has imported Dask.
         distributed = sys.modules.get("distributed")
@@ -75,6 +98,12 @@ class Settings:
             raise ValueError(f"{option} needs all messages on one machine: drop it, or client")
 
     @property
+    def chosen_stopping(self) -> list[str]:
+        """The options on which convergence depends that are not at their defaults."""
+        names = ("damping", "convergence", "convergence_iter", "max_iter")
+        return [name for name in names if getattr(self, name) not in ("auto", None)]
+
+    @property
     def dense_option(self) -> str | None:
         """An option in use that only the dense engine can serve."""
         if self.keep_messages:
@@ -83,21 +112,8 @@ class Settings:
             return 'convergence="criterion"'
         return 'assign="criterion"' if self.assign == "criterion" else None
 
-    @property
-    def merges_copies(self) -> bool:
-        return self.convergence == "auto" and not self.keep_messages
 
-    def options(
-        self, seed: int, callback: Callable[[_core.Progress], bool] | None
-    ) -> _core.Options:
-        return _core.Options(
-            None if isinstance(self.damping, str) else float(self.damping),
-            _RULES[self.convergence],
-            self.convergence_iter,
-            self.max_iter,
-            float(self.tol),
-            seed,
-            _ENGINES[self.engine],
-            bool(self.keep_messages) or self.assign == "criterion",
-            callback,
-        )
+def _is_per_point(values: Any) -> bool:
+    return (
+        isinstance(values, Sized) and not isinstance(values, str) and getattr(values, "ndim", 1) > 0
+    )

@@ -52,6 +52,15 @@ class Instance:
         return max((self.net(s, preference) for s in sets if s), default=-np.inf)
 
 
+def best_net(matrix, preference, count=None):
+    """The highest net similarity, over every set of exemplars or those of this size."""
+    n = len(matrix)
+    subsets = (np.arange(1, 2**n)[:, None] >> np.arange(n) & 1).astype(bool)
+    subsets = subsets if count is None else subsets[subsets.sum(axis=1) == count]
+    served = np.where(subsets[:, None], matrix, -np.inf).max(axis=2)
+    return np.where(subsets, preference, served).sum(axis=1).max()
+
+
 def best_after_a_swap(matrix, exemplars):
     """The largest total similarity with one exemplar replaced. The diagonal is each row's best."""
     rests = (matrix[:, np.delete(exemplars, j)].max(axis=1) for j in range(len(exemplars)))

@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from brute_force import MAY_NOT_CONVERGE, Instance, blobs
@@ -5,7 +7,7 @@ from sklearn.datasets import load_digits
 
 import affinityprop as ap
 
-pytestmark = pytest.mark.filterwarnings(MAY_NOT_CONVERGE)
+pytestmark = pytest.mark.filterwarnings(MAY_NOT_CONVERGE, "ignore:no link in data has its reverse")
 
 
 @pytest.mark.parametrize("options", [{}, {"candidates": 2, "refine": None}])
@@ -35,12 +37,14 @@ def test_with_a_count_the_bound_is_over_clusterings_of_that_size():
 
 
 @pytest.mark.parametrize("k", [1, 3])
-def test_with_candidates_the_bound_is_still_over_all_points(k):
+def test_the_bound_is_over_all_points_with_a_sample_and_over_the_candidates_that_are_named(k):
     case = Instance(0)
-    result = ap.cluster(
-        case.data, n_clusters=k, candidates=[0, 1, 2], refine=None, certify=True, **case.options
-    )
-    assert result.net_similarity < case.best(result.preference, [k]) <= result.upper_bound + 1e-12
+    options = {"n_clusters": k, "refine": None, "certify": True, **case.options}
+    sampled = ap.cluster(case.data, candidates=3, **options)
+    assert case.best(sampled.preference, [k]) <= sampled.upper_bound + 1e-12
+    named = ap.cluster(case.data, candidates=[0, 1, 2], **options)
+    best = max(case.net(chosen, named.preference) for chosen in combinations(range(3), k))
+    assert named.upper_bound == pytest.approx(best)
 
 
 def test_the_gap_on_digits_is_below_one_percent():

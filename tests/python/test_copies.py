@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from brute_force import blobs
+from brute_force import best_net, blobs
 from numpy.testing import assert_array_equal
 from oracle import negative_squares
 
@@ -32,12 +32,12 @@ def test_copies_share_their_outputs_and_the_first_is_the_exemplar(form, n):
 
 @each_form
 @pytest.mark.parametrize("seed", range(6))
-def test_weights_act_as_repeated_rows(form, seed):
+def test_at_a_given_preference_weights_act_as_repeated_rows(form, seed):
     points = blobs(40 * (1 + seed), seed=seed)
     weights = np.random.default_rng(seed).integers(0, 5, len(points))
     original = np.repeat(np.arange(len(points)), weights)
-    weighted = ap.cluster(**form(points), sample_weight=weights)
     repeated = ap.cluster(**form(points[original]))
+    weighted = ap.cluster(**form(points), sample_weight=weights, preference=repeated.preference)
     assert_array_equal(weighted.exemplars, original[repeated.exemplars])
     assert_array_equal(weighted.labels[original], repeated.labels)
     assert weighted.net_similarity == pytest.approx(repeated.net_similarity, 1e-12)
@@ -91,3 +91,27 @@ def test_the_textbook_rules_take_copies_as_given():
     result = ap.cluster([[0], [0], [1], [7], [8], [9]], preference=-10, keep_messages=True)
     assert result.responsibility.shape == (6, 6)
     assert result.evidence[0] * result.evidence[1] < 0
+
+
+def mostly_zero(seed, n=8):
+    """Match scores, in which most records match nothing."""
+    generator = np.random.default_rng(seed)
+    scores = np.triu(generator.integers(1, 10, (n, n)) * (generator.random((n, n)) < 0.12), 1)
+    return (scores + scores.T).astype(float)
+
+
+@pytest.mark.filterwarnings("ignore:data looks like distances", "ignore:preference is above")
+@pytest.mark.parametrize("options", [{"preference": 3}, {"preference": -1}, {"n_clusters": 6}])
+def test_rows_that_match_nothing_are_no_copies_and_the_bound_covers_them(options):
+    for seed in range(25):
+        scores = mostly_zero(seed)
+        result = ap.cluster(scores, affinity="precomputed", certify=True, refine="swap", **options)
+        best = best_net(scores, result.preference, options.get("n_clusters"))
+        assert result.net_similarity == pytest.approx(best)
+        assert result.upper_bound >= best - 1e-9
+
+
+def test_copies_that_each_gain_by_standing_alone_are_split():
+    result = ap.cluster([[0.0], [0], [0], [5]], preference=[1, 1, -2, -1], certify=True)
+    assert result.exemplars.tolist() == [0, 1, 3]
+    assert result.net_similarity == 1 == pytest.approx(result.upper_bound)

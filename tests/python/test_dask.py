@@ -19,7 +19,7 @@ from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 
 import affinityprop as ap
-from affinityprop import _actor, _dask
+from affinityprop import _actor, _dask, _progress
 
 SHORT = {"damping": 0.7, "convergence_iter": 10}
 
@@ -238,15 +238,15 @@ def test_a_dask_matrix_stays_on_the_workers(client, traffic, monkeypatch, option
     matrix = points.map_blocks(
         lambda rows, others: -cdist(rows, others), blobs(3000, centres=200), chunks=(500, 3000)
     )
-    propagate = _dask.Team.propagate
+    phases = [("checking", 0)]
 
-    def uncounted(*arguments):
-        before = len(traffic)
-        run = propagate(*arguments)
-        del traffic[before:]
-        return run
+    def begin(_, phase):
+        last, start = phases[-1]
+        if last == "messages":
+            del traffic[start:]
+        phases.append((phase, len(traffic)))
 
-    monkeypatch.setattr(_dask.Team, "propagate", uncounted)
+    monkeypatch.setattr(_progress.Reporter, "on_phase", begin)
     monkeypatch.delattr(da.Array, "__array__")
     ap.cluster(matrix, affinity="precomputed", client=client, **SHORT, **options)
     assert 0 < sum(traffic) < 0.15 * matrix.nbytes

@@ -10,18 +10,25 @@ pytestmark = pytest.mark.filterwarnings(MAY_NOT_CONVERGE)
 POINTS = blobs(600)
 
 
-def test_given_candidates_act_as_barring_the_others():
+@pytest.mark.parametrize("options", [{}, {"refine": "swap", "certify": True}, {"sweeps": 3}])
+def test_named_candidates_act_as_barring_the_others(options):
     candidates, preference = np.arange(0, 600, 10), np.full(600, -np.inf)
     preference[candidates] = -50
-    leveraged = ap.cluster(POINTS, preference=-50, candidates=candidates, refine=None)
-    barred = ap.cluster(POINTS, preference=preference, refine=None)
-    assert leveraged.exemplars.tolist() == barred.exemplars.tolist()
+    named = ap.cluster(POINTS, preference=-50, candidates=candidates, **options)
+    barred = ap.cluster(POINTS, preference=preference, refine=options.get("refine", "medoid"))
+    assert named.exemplars.tolist() == barred.exemplars.tolist()
+    counted = ap.cluster(POINTS, n_clusters=20, candidates=candidates, **options)
+    assert set(counted.exemplars) <= set(candidates)
+
+
+def test_a_named_candidate_stands_for_its_copies():
+    assert ap.cluster([[0], [0], [9], [9]], candidates=[1, 3]).exemplars.tolist() == [1, 3]
 
 
 def test_refinement_leaves_the_sample_and_nears_the_exact_answer():
-    exact, leveraged = ap.cluster(POINTS), ap.cluster(POINTS, candidates=np.arange(60))
+    exact, leveraged = ap.cluster(POINTS), ap.cluster(POINTS, candidates=60)
     assert leveraged.preference == exact.preference
-    assert leveraged.exemplars.max() >= 60
+    assert leveraged.net_similarity > ap.cluster(POINTS, candidates=60, refine=None).net_similarity
     assert leveraged.net_similarity == pytest.approx(exact.net_similarity, rel=0.02)
     nearest = cdist(POINTS, POINTS[leveraged.exemplars]).argmin(axis=1)
     assert leveraged.labels.tolist() == nearest.tolist()

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from ctypes.util import find_library
 from functools import partial
@@ -19,7 +20,7 @@ from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_limits
 
 import affinityprop as ap
-from affinityprop import _core, _resources
+from affinityprop import _core, _progress, _resources
 
 POINTS = blobs(400)
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -49,30 +50,35 @@ def ctrl_c():
 
 
 MATRIX = ap.similarity.negative_distance(POINTS)
-PHASES = [
+CALLS = [
     ("from_matrix", partial(ap.cluster, MATRIX, affinity="precomputed")),
-    ("quantile", partial(ap.cluster, POINTS)),
-    ("propagate", partial(ap.cluster, POINTS, engine="pruned")),
-    ("propagate", partial(ap.cluster, POINTS, engine="dense")),
-    ("assign", partial(ap.cluster, POINTS)),
-    ("medoids", partial(ap.cluster, POINTS)),
-    ("local_search", partial(ap.cluster, POINTS, refine="swap")),
-    ("local_search_at_count", partial(ap.cluster, POINTS, n_clusters=5)),
-    ("upper_bound", partial(ap.cluster, POINTS, certify=True)),
+    ("cluster_path", partial(ap.preference_path, POINTS)),
     ("preference_range", partial(ap.preference_range, POINTS, exact=True)),
     ("agglomerate", partial(ap.hierarchy, POINTS)),
 ]
+PHASES = [
+    ("preference", {}),
+    ("preference messages", {"engine": "pruned"}),
+    ("preference messages", {"engine": "dense"}),
+    ("preference messages refining", {"refine": "swap"}),
+    ("preference messages refining certifying", {"certify": True}),
+    ("drafting", {"n_clusters": 5}),
+]
 
 
-@pytest.mark.parametrize(("name", "call"), PHASES, ids=[name for name, _ in PHASES])
-def test_ctrl_c_cuts_each_phase_short(name, call, ctrl_c, monkeypatch):
-    phase, returned = getattr(_core, name), []
+def in_turn(*calls):
+    """No bytecode runs between these calls, so only the core can notice a signal."""
+    return map(methodcaller("__call__"), calls)
+
+
+@pytest.mark.parametrize(("name", "call"), CALLS, ids=[name for name, _ in CALLS])
+def test_ctrl_c_cuts_each_call_short(name, call, ctrl_c, monkeypatch):
+    entry, returned = getattr(_core, name), []
 
     def interrupted(*arguments):
         # The core looks for signals at intervals: this makes a look due.
         time.sleep(0.1)
-        # No bytecode runs between the two calls, so only the core can notice the signal.
-        returned.extend(map(methodcaller("__call__"), [ctrl_c, partial(phase, *arguments)]))
+        returned.extend(in_turn(ctrl_c, partial(entry, *arguments)))
 
     monkeypatch.setattr(_core, name, interrupted)
     # Only the calling thread looks, and another could take all the work of so small a job.
@@ -81,15 +87,27 @@ def test_ctrl_c_cuts_each_phase_short(name, call, ctrl_c, monkeypatch):
     assert returned == [None]
 
 
+@pytest.mark.parametrize(("phases", "options"), PHASES)
+def test_ctrl_c_cuts_each_phase_of_a_run_short(phases, options, ctrl_c, monkeypatch):
+    interrupt = partial(list, in_turn(partial(time.sleep, 0.1), ctrl_c))
+    begun, returned = defaultdict(interrupt, dict.fromkeys(phases.split()[:-1])), []
+    monkeypatch.setattr(_progress.Reporter, "on_phase", begun.__getitem__)
+    entry = _core.cluster
+    monkeypatch.setattr(_core, "cluster", lambda *a: returned.extend(in_turn(partial(entry, *a))))
+    with pytest.raises(KeyboardInterrupt):
+        ap.cluster(POINTS, n_threads=1, **options)
+    assert (list(begun), returned) == (phases.split(), [])
+
+
 @pytest.mark.parametrize("engine", ["dense", "pruned"])
 def test_another_thread_runs_while_messages_pass(engine, ctrl_c, monkeypatch):
-    propagate, returned = _core.propagate, []
+    entry, returned = _core.cluster, []
 
     def with_a_timer(*arguments):
         threading.Timer(0.1, ctrl_c).start()
-        returned.extend(map(propagate, *zip(arguments)))
+        returned.extend(in_turn(partial(entry, *arguments)))
 
-    monkeypatch.setattr(_core, "propagate", with_a_timer)
+    monkeypatch.setattr(_core, "cluster", with_a_timer)
     with pytest.raises(KeyboardInterrupt):
         ap.cluster(POINTS, engine=engine, convergence_iter=10**6, max_iter=10**6)
     assert not returned

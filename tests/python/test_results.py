@@ -32,7 +32,6 @@ def test_outliers_have_no_exemplar_and_are_in_no_cluster():
     assert "1 outlier," in result._repr_html_()
 
 
-@pytest.mark.xfail(reason="the run does not pass its strings on yet")
 def test_strings_stand_in_the_tables_and_stay_text_in_a_notebook():
     names = ["<b>Lisbon", "<b>Lisboa", "<b>Lisbonn", "$Helsinki$", "$Helsinky$", "$Helsinkki$"]
     result = ap.cluster(names, affinity="levenshtein")

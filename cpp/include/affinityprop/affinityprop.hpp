@@ -1,6 +1,7 @@
 #pragma once
 
 #include "affinityprop/bound.hpp"
+#include "affinityprop/cluster.hpp"
 #include "affinityprop/extraction.hpp"
 #include "affinityprop/hierarchy.hpp"
 #include "affinityprop/local_search.hpp"

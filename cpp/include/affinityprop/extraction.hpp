@@ -18,25 +18,33 @@ struct Nearest {
 Nearest nearest(const Similarity& similarity, Indices rows, Indices columns, int count,
                 Runtime& runtime);
 
-struct Assignment {
+/// How some rows stand to a set of exemplars. Similarities are unweighted.
+struct Membership {
+  /// Positions among the exemplars, or -1 for none.
+  std::vector<Index> labels;
+  /// To the row's own exemplar, and to the best of the others; -inf where there is no link.
+  std::vector<double> similarity, second_similarity;
+};
+
+/// Rows get their `labels` if those are given, and else their most similar exemplar. An exemplar
+/// has its own label, and a similarity of 0 in the place of that to itself.
+Membership membership(const Similarity& similarity, Indices rows, Indices exemplars, Indices labels,
+                      Runtime& runtime);
+
+/// Here an exemplar's similarity is its preference, and an outside offer counts as one more
+/// exemplar, with the label -1.
+struct Assignment : Membership {
   /// In the order of their tie ranks.
   std::vector<Index> exemplars;
-  /// Positions in `exemplars`.
-  std::vector<Index> labels;
-  /// Unweighted, to the point's own exemplar; an exemplar has its preference.
-  std::vector<double> similarity;
-  /// The best of the other exemplars and the unweighted similarity to it, or -1 and -inf.
-  std::vector<Index> second_labels;
-  std::vector<double> second_similarity;
   double net_similarity = 0;
 };
 
 /// The points with positive evidence, or else the one with the largest self-responsibility.
 std::vector<Index> exemplars_of(const Run& run);
 
-/// Joins each point to its most similar exemplar. Where a point has a link to none, it becomes one,
-/// or its best candidate does if it is barred.
-Assignment assign(const Problem& problem, std::vector<Index> exemplars);
+/// Joins each point to its most similar exemplar, unless `labels` says which. Where a point has no
+/// option, it becomes an exemplar, or its best candidate does if it is barred.
+Assignment assign(const Problem& problem, std::vector<Index> exemplars, Indices labels = {});
 
 /// For each label from 0 up, the member that would serve that cluster best.
 std::vector<Index> medoids(const Problem& problem, Indices labels);

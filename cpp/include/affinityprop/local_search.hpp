@@ -33,6 +33,10 @@ CountedExemplars local_search_at_count(const Problem& problem, std::vector<Index
                                        Index count, double tolerance = 0,
                                        std::shared_ptr<Neighbors> neighbors = nullptr);
 
+/// As few exemplars as a search can find that give every point a link to one, or an outside offer.
+std::vector<Index> fewest_exemplars(const Problem& problem,
+                                    std::shared_ptr<Neighbors> neighbors = nullptr);
+
 /// Tries changes of many exemplars at once, each followed by swaps, and returns the best set of as
 /// many that it met. `exemplars` are distinct, and reach every point.
 std::vector<Index> escape_local_optimum(const Problem& problem, std::vector<Index> exemplars,

@@ -12,7 +12,8 @@ namespace affinityprop {
 struct UnreachablePoint : std::invalid_argument {
   explicit UnreachablePoint(Index point)
       : std::invalid_argument("point " + std::to_string(point) +
-                              " can neither be an exemplar nor reach one"),
+                              " can neither be an exemplar nor reach one: give it a finite "
+                              "preference, or a link to a point that has one"),
         point(point) {}
   Index point;
 };

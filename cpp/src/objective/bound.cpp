@@ -1,4 +1,4 @@
-// For any level u(i) of each row, no clustering beats
+// For any level u(i) of each row, at or above its outside offer, no clustering beats
 //
 //     sum_i u(i) + sum_k max(0, surplus(k)),
 //     surplus(k) = p(k) - u(k) + sum_{i != k} max(0, s(i,k) - u(i)),
@@ -11,6 +11,7 @@
 
 #include "affinityprop/extraction.hpp"
 #include "objective/lists.hpp"
+#include "objective/median.hpp"
 
 namespace affinityprop {
 namespace {
@@ -47,9 +48,11 @@ class Relaxation {
         memory_(problem.runtime(), "its certificate", kListAdvice) {
     for (Index k : start.exemplars) opening_[k] = 1;
     leading_ = opening_;
+    if (!problem.outside_offers().empty()) levels_ = problem.outside_offers();
     share_costs(start);
     // Each block sums into its own copy of the columns, so their number must not depend on threads.
-    const double length = 1.0 * problem.candidates().size() / start.exemplars.size();
+    const double length =
+        1.0 * problem.candidates().size() / std::max<std::size_t>(start.exemplars.size(), 1);
     const auto pairs = static_cast<std::size_t>(std::clamp(length / 32, 1.0, 32.0));
     partial_.resize(n_ * length < 2e4 ? 1 : 2 * pairs);
     memory_.add(n_ * (100.0 + sizeof(Column) * partial_.size()));
@@ -108,7 +111,9 @@ class Relaxation {
   void share_costs(const Assignment& start) {
     const std::vector<double>& weights = problem_.weights();
     std::vector<std::vector<Index>> clusters(start.exemplars.size());
-    for (Index i = 0; i < n_; ++i) clusters[start.labels[i]].push_back(i);
+    for (Index i = 0; i < n_; ++i) {
+      if (start.labels[i] >= 0) clusters[start.labels[i]].push_back(i);
+    }
     std::vector<double> scales(clusters.size());
     problem_.runtime().parallel_for(clusters.size(), [&](std::size_t c, int) {
       const Index exemplar = start.exemplars[c];
@@ -135,9 +140,7 @@ class Relaxation {
       if (scales[c] == 0) scales[c] = std::abs(levels_[exemplar] - net) / mass;
     });
     scales.erase(std::remove(scales.begin(), scales.end(), 0.0), scales.end());
-    if (scales.empty()) return;
-    std::nth_element(scales.begin(), scales.begin() + scales.size() / 2, scales.end());
-    balance_ = 0.2 * scales[scales.size() / 2];
+    if (!scales.empty()) balance_ = 0.2 * median(std::move(scales));
   }
 
   /// Moves each row to `level_of(row)`, and sums the columns.
@@ -165,7 +168,7 @@ class Relaxation {
         const Index end = std::min(last, first + 64);
         requests.clear();
         for (Index i = first; i < end; ++i) {
-          levels[i] = level_of(i);
+          levels[i] = std::max(level_of(i), problem_.outside_offer(i));
           if (levels[i] < lists_[i].threshold) requests.push_back({i, levels[i]});
         }
         lists_.grow(requests);

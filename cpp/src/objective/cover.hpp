@@ -27,14 +27,15 @@ class Cover {
     memory_.add(12 * links_ + 100.0 * n_);
     for (Index i = 0; i < n_; ++i) {
       runtime_.checkpoint();
+      if (problem.outside_offer(i) > -kInfinity) continue;
+      needy_.push_back(i);
       options_[i].assign(lists[i].columns.begin(), lists[i].columns.end());
       if (problem.preferences()[i] > -kInfinity) options_[i].push_back(i);
       for (Index k : options_[i]) served_[k].push_back(i);
     }
   }
 
-  /// From exemplars that reach every point to `count` that do. Trades one exemplar for another,
-  /// while each point that is left out gains urgency, which leads out of local optima.
+  /// From exemplars that reach every point to `count` that do, or fewer.
   std::vector<Index> shrink(Indices exemplars, Index count) {
     const Index needed = lower_bound();
     const std::string start = "n_clusters=" + std::to_string(count) + " is too few: ";
@@ -43,13 +44,31 @@ class Cover {
       throw TooFewExemplars(start + "with the forbidden links it takes " + proof +
                             " to reach every point");
     }
-    start_from(exemplars);
-    std::size_t fewest = exemplars.size();
-    for (Index added = -1; work_ < kPatience + kPatiencePerLink * links_; ++step_) {
+    std::vector<Index> fewest = search(exemplars, count);
+    if (fewest.size() <= static_cast<std::size_t>(count)) return fewest;
+    throw TooFewExemplars(start + "with the forbidden links, the fewest exemplars found to reach " +
+                          "every point are " + std::to_string(fewest.size()) + ", and it takes " +
+                          proof);
+  }
+
+  /// As few as the search can find.
+  std::vector<Index> smallest(Indices exemplars) { return search(exemplars, lower_bound()); }
+
+ private:
+  /// Trades one exemplar for another, while each point that is left out gains urgency, which leads
+  /// out of local optima.
+  std::vector<Index> search(Indices exemplars, std::size_t enough) {
+    const std::vector<Index> swept = sweep();
+    start_from(swept.size() < exemplars.size() ? swept : exemplars);
+    std::vector<Index> fewest;
+    for (Index added = -1; work_ < kPatience + kPatiencePerLink * links_ || fewest.empty();
+         ++step_) {
       runtime_.checkpoint();
       if (left_out_.points.empty()) {
-        fewest = chosen_.points.size();
-        if (fewest == static_cast<std::size_t>(count)) return chosen_.points;
+        // Copying every cover on the way down would take quadratic time.
+        for (Index k; chosen_.points.size() > enough && stake_[k = least_needed(-1)] == 0;) flip(k);
+        fewest = chosen_.points;
+        if (fewest.size() <= enough) break;
         work_ = 0;
         flip(least_needed(-1));
         continue;
@@ -62,11 +81,45 @@ class Cover {
         credit(i, 1);
       }
     }
-    throw TooFewExemplars(start + "with the forbidden links, the fewest exemplars found to reach " +
-                          "every point are " + std::to_string(fewest) + ", and it takes " + proof);
+    return fewest;
   }
 
- private:
+  /// Covers the points from the far end of a breadth-first walk, each by its most useful option.
+  /// That leaves no gaps behind, and is the best possible on chains and trees.
+  std::vector<Index> sweep() const {
+    std::vector<Index> order, cover;
+    std::vector<bool> is_seen(n_), is_walked(n_), is_covered(n_);
+    for (Index root : needy_) {
+      std::size_t next = order.size();
+      if (!is_seen[root]) order.push_back(root);
+      for (is_seen[root] = true; next < order.size(); ++next) {
+        for (Index k : options_[order[next]]) {
+          if (is_walked[k]) continue;
+          is_walked[k] = true;
+          for (Index i : served_[k]) {
+            if (!is_seen[i]) order.push_back(i);
+            is_seen[i] = true;
+          }
+        }
+      }
+    }
+    std::vector<std::size_t> uncovered(n_);
+    for (Index k = 0; k < n_; ++k) uncovered[k] = served_[k].size();
+    for (auto point = order.rbegin(); point != order.rend(); ++point) {
+      if (is_covered[*point]) continue;
+      runtime_.checkpoint();
+      cover.push_back(
+          *std::max_element(options_[*point].begin(), options_[*point].end(),
+                            [&](Index a, Index b) { return uncovered[a] < uncovered[b]; }));
+      for (Index i : served_[cover.back()]) {
+        if (is_covered[i]) continue;
+        is_covered[i] = true;
+        for (Index k : options_[i]) --uncovered[k];
+      }
+    }
+    return cover;
+  }
+
   /// How many links the search may visit without finding a smaller cover.
   static constexpr double kPatience = 2e7, kPatiencePerLink = 20;
   static constexpr std::size_t kDropsTried = 64;
@@ -89,7 +142,7 @@ class Cover {
 
   /// Points that share no option need an exemplar each, and no exemplar serves more than it can.
   Index lower_bound() const {
-    std::vector<Index> order = index_range(0, n_);
+    std::vector<Index> order = needy_;
     std::stable_sort(order.begin(), order.end(),
                      [&](Index a, Index b) { return options_[a].size() < options_[b].size(); });
     std::vector<bool> is_taken(n_);
@@ -110,7 +163,7 @@ class Cover {
 
   void start_from(Indices exemplars) {
     chosen_ = {{}, std::vector<Index>(n_, -1)};
-    left_out_ = {index_range(0, n_), index_range(0, n_)};
+    left_out_ = {needy_, positions_of(needy_, n_)};
     n_servers_.assign(n_, 0);
     servers_xor_.assign(n_, 0);
     urgency_.assign(n_, 1);
@@ -169,6 +222,8 @@ class Cover {
 
   Runtime& runtime_;
   Index n_;
+  /// The points without an outside offer.
+  std::vector<Index> needy_;
   /// Each point's possible exemplars, and the reverse.
   std::vector<std::vector<Index>> options_, served_;
   PointSet chosen_, left_out_;

@@ -80,35 +80,63 @@ std::vector<Index> exemplars_of(const Run& run) {
   return {static_cast<Index>(std::max_element(ranking.begin(), ranking.end()) - ranking.begin())};
 }
 
-Assignment assign(const Problem& problem, std::vector<Index> exemplars) {
+Membership membership(const Similarity& similarity, Indices rows, Indices exemplars, Indices labels,
+                      Runtime& runtime) {
+  require(labels.empty() || labels.size() == rows.size(),
+          "labels must have one value for each row");
+  const Nearest best = nearest(similarity, rows, exemplars, 2, runtime);
+  const std::vector<Index> label_of = positions_of(exemplars, similarity.size());
+  Membership result = {std::vector<Index>(rows.size()), std::vector<double>(rows.size()),
+                       std::vector<double>(rows.size())};
+  // For each label, the rows that have it though another exemplar is more similar.
+  std::vector<std::vector<Index>> strays(labels.empty() ? 0 : exemplars.size());
+  for (std::size_t j = 0; j < rows.size(); ++j) {
+    const Index own = label_of[rows[j]], first = best.positions[2 * j];
+    const Index label = result.labels[j] = own >= 0 ? own : labels.empty() ? first : labels[j];
+    require(label < static_cast<Index>(exemplars.size()), "a label is out of range");
+    result.similarity[j] = own >= 0 ? 0 : label == first ? best.similarities[2 * j] : -kInfinity;
+    result.second_similarity[j] = best.similarities[2 * j + (label == first)];
+    if (own < 0 && label >= 0 && label != first) strays[label].push_back(static_cast<Index>(j));
+  }
+  for (std::size_t label = 0; label < strays.size(); ++label) {
+    std::vector<Index> points;
+    for (Index j : strays[label]) points.push_back(rows[j]);
+    std::vector<double> values(points.size());
+    if (!points.empty()) similarity.block(points, exemplars.slice(label, 1), values.data());
+    for (std::size_t j = 0; j < values.size(); ++j) result.similarity[strays[label][j]] = values[j];
+  }
+  return result;
+}
+
+Assignment assign(const Problem& problem, std::vector<Index> exemplars, Indices labels) {
   const Index n = problem.size();
   require_points(exemplars, n, "an exemplar's index is out of range");
   for (Index k : exemplars) {
     require(problem.preferences()[k] > -kInfinity, "an exemplar has a preference of -inf");
   }
-  sort_by_rank(problem, exemplars);
-  exemplars.erase(std::unique(exemplars.begin(), exemplars.end()), exemplars.end());
-  const Nearest best =
-      nearest(problem.similarity(), index_range(0, n), exemplars, 2, problem.runtime());
-
-  Assignment result;
-  result.labels = positions_of(exemplars, n);
-  result.similarity = problem.preferences();
-  result.second_labels.resize(n);
-  result.second_similarity.resize(n);
+  if (labels.empty()) {
+    sort_by_rank(problem, exemplars);
+    exemplars.erase(std::unique(exemplars.begin(), exemplars.end()), exemplars.end());
+  }
+  Assignment result = {
+      membership(problem.similarity(), index_range(0, n), exemplars, labels, problem.runtime()),
+      {}};
   std::vector<Index> stranded;
   for (Index i = 0; i < n; ++i) {
-    std::size_t next = 2 * static_cast<std::size_t>(i);
-    if (result.labels[i] >= 0) {
-      result.net_similarity += result.similarity[i];
+    Index& label = result.labels[i];
+    double &own = result.similarity[i], &second = result.second_similarity[i];
+    const double weight = problem.weights()[i], outside = problem.outside_offer(i);
+    if (label >= 0 && exemplars[label] == i) {
+      result.net_similarity += own = problem.preferences()[i];
+    } else if (labels.empty() ? outside > weight * own : label < 0) {
+      label = -1;
+      second = std::max(second, std::exchange(own, outside / weight));
+      result.net_similarity += outside;
     } else {
-      result.labels[i] = best.positions[next];
-      result.similarity[i] = best.similarities[next++];
-      result.net_similarity += problem.weights()[i] * result.similarity[i];
-      if (result.labels[i] < 0) stranded.push_back(i);
+      result.net_similarity += weight * own;
     }
-    result.second_labels[i] = best.positions[next];
-    result.second_similarity[i] = best.similarities[next];
+    if (label >= 0) second = std::max(second, outside / weight);
+    if (own == -kInfinity) stranded.push_back(i);
   }
   if (!stranded.empty()) {
     for (Index k : rescuers(problem, stranded)) exemplars.push_back(k);
@@ -121,9 +149,12 @@ Assignment assign(const Problem& problem, std::vector<Index> exemplars) {
 std::vector<Index> medoids(const Problem& problem, Indices labels) {
   require(labels.size() == static_cast<std::size_t>(problem.size()),
           "labels must have one value for each point");
-  require_points(labels, problem.size(), "a label is out of range");
-  std::vector<std::vector<Index>> clusters(*std::max_element(labels.begin(), labels.end()) + 1);
-  for (Index i = 0; i < problem.size(); ++i) clusters[labels[i]].push_back(i);
+  const Index last = *std::max_element(labels.begin(), labels.end());
+  require(last < problem.size(), "a label is out of range");
+  std::vector<std::vector<Index>> clusters(std::max(last + 1, 0));
+  for (Index i = 0; i < problem.size(); ++i) {
+    if (labels[i] >= 0) clusters[labels[i]].push_back(i);
+  }
 
   std::vector<Index> chosen(clusters.size());
   const auto choose = [&](const std::vector<Index>& members) {

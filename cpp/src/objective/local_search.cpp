@@ -6,6 +6,7 @@
 
 #include "affinityprop/bound.hpp"
 #include "objective/cover.hpp"
+#include "objective/median.hpp"
 #include "objective/move_tables.hpp"
 
 namespace affinityprop {
@@ -30,8 +31,8 @@ Moves best_first(Moves moves) {
 
 /// What `propose(exemplar, cluster)` offers for each cluster.
 template <class Propose>
-Moves proposals(const Problem& problem, const MoveTables& tables, Propose&& propose) {
-  const std::vector<Index>& exemplars = tables.exemplars();
+Moves proposals(const Problem& problem, const MoveTables& tables, Indices exemplars,
+                Propose&& propose) {
   Moves moves(exemplars.size());
   const std::size_t grain = 1 + 2048 * exemplars.size() / problem.size();
   problem.runtime().parallel_ranges(moves.size(), grain, [&](std::size_t first, std::size_t last) {
@@ -45,7 +46,7 @@ Moves proposals(const Problem& problem, const MoveTables& tables, Propose&& prop
 }
 
 Moves adds(const Problem& problem, const MoveTables& tables) {
-  return proposals(problem, tables, [&](Index, const Cluster& cluster) {
+  return proposals(problem, tables, tables.heads(), [&](Index, const Cluster& cluster) {
     Move best = kNoMove;
     for (Index k : cluster.members) {
       if (tables.add_gain(k) > best.gain) best = {tables.add_gain(k), k, -1};
@@ -55,24 +56,26 @@ Moves adds(const Problem& problem, const MoveTables& tables) {
 }
 
 Moves drops(const Problem& problem, const MoveTables& tables) {
-  return proposals(problem, tables, [&](Index exemplar, const Cluster& cluster) {
-    return cluster.penalty == kInfinity ? kNoMove
-                                        : Move{-cluster.loss - cluster.penalty, -1, exemplar};
-  });
+  return proposals(
+      problem, tables, tables.exemplars(), [&](Index exemplar, const Cluster& cluster) {
+        return cluster.penalty == kInfinity ? kNoMove
+                                            : Move{-cluster.loss - cluster.penalty, -1, exemplar};
+      });
 }
 
 /// Swaps for a column that some member of the cluster would use.
 Moves near_swaps(const Problem& problem, const MoveTables& tables) {
-  return proposals(problem, tables, [&](Index exemplar, const Cluster& cluster) {
-    Move best = {0, -1, -1};
-    for (const Interest& interest : cluster.interests) {
-      const double loss =
-          cluster.loss + (interest.rescued < cluster.stranded ? cluster.penalty : 0);
-      const double gain = tables.add_gain(interest.column) + interest.relief - loss;
-      if (gain > best.gain) best = {gain, interest.column, exemplar};
-    }
-    return best;
-  });
+  return proposals(
+      problem, tables, tables.exemplars(), [&](Index exemplar, const Cluster& cluster) {
+        Move best = {0, -1, -1};
+        for (const Interest& interest : cluster.interests) {
+          const double loss =
+              cluster.loss + (interest.rescued < cluster.stranded ? cluster.penalty : 0);
+          const double gain = tables.add_gain(interest.column) + interest.relief - loss;
+          if (gain > best.gain) best = {gain, interest.column, exemplar};
+        }
+        return best;
+      });
 }
 
 /// Pairs the best adds with the cheapest drops. A pair gains at least the sum of its halves.
@@ -105,7 +108,10 @@ void climb(const Problem& problem, MoveTables& tables, std::initializer_list<Mov
       std::copy_if(offered.begin(), offered.end(), std::back_inserter(moves), gains);
     }
     if (moves.empty()) return;
+    const double before = tables.net_similarity();
     tables.make(best_first(moves));
+    // A source that rounds differently each time could offer false gains in a circle.
+    if (!problem.similarity().traits().repeatable && tables.net_similarity() <= before) return;
   }
 }
 
@@ -124,8 +130,7 @@ bool resize(const Problem& problem, MoveTables& tables, std::size_t count) {
 double median_worth(const MoveTables& tables) {
   std::vector<double> worths;
   for (Index e : tables.exemplars()) worths.push_back(tables.cluster(e).worth);
-  std::nth_element(worths.begin(), worths.begin() + worths.size() / 2, worths.end());
-  return worths[worths.size() / 2];
+  return median(std::move(worths));
 }
 
 double best_gain(Moves moves) { return moves.empty() ? -kInfinity : best_first(moves)[0].gain; }
@@ -163,11 +168,17 @@ CountedExemplars local_search_at_count(const Problem& problem, std::vector<Index
   if (!resize(problem, *tables, count)) {
     tables.emplace(problem, *neighbors,
                    Cover(problem, *neighbors).shrink(tables->exemplars(), count));
+    resize(problem, *tables, count);
   }
   const double least_gain = tolerance > 0 ? tolerance * median_worth(*tables) : 0;
   climb(problem, *tables, {near_swaps, far_swaps}, least_gain);
   return {tables->exemplars(), best_gain(adds(problem, *tables)),
           -best_gain(drops(problem, *tables))};
+}
+
+std::vector<Index> fewest_exemplars(const Problem& problem, std::shared_ptr<Neighbors> neighbors) {
+  neighbors = lists_for(problem, std::move(neighbors));
+  return Cover(problem, *neighbors).smallest(assign(problem, {}).exemplars);
 }
 
 std::vector<Index> escape_local_optimum(const Problem& problem, std::vector<Index> exemplars,

@@ -8,9 +8,10 @@
 
 namespace affinityprop {
 
-/// What a point gets now, and what it would get without its exemplar. Values are weighted.
+/// What a point gets now, and what it would get without its exemplar. Values are weighted. A point
+/// that takes its outside offer is a cluster of its own, though no exemplar.
 struct Standing {
-  Index exemplar;
+  Index exemplar, fallback;
   double value, fallback_value;
 };
 
@@ -49,9 +50,6 @@ class MoveTables {
       : problem_(problem),
         lists_(lists),
         n_(problem.size()),
-        index_(problem.similarity().traits().indexed
-                   ? make_search(problem.similarity(), problem.candidates(), problem.runtime())
-                   : nullptr),
         is_exemplar_(n_),
         standings_(n_),
         clusters_(n_),
@@ -65,6 +63,9 @@ class MoveTables {
 
   /// In rising order.
   const std::vector<Index>& exemplars() const { return exemplars_; }
+  /// The exemplars, and the points that take their outside offers.
+  const std::vector<Index>& heads() const { return heads_; }
+  double net_similarity() const { return net_similarity_; }
   const Cluster& cluster(Index exemplar) const { return clusters_[exemplar]; }
   const Standing& standing(Index point) const { return standings_[point]; }
 
@@ -83,7 +84,7 @@ class MoveTables {
         interested.emplace_back();
       }
     }
-    for (Index e : exemplars_) {
+    for (Index e : heads_) {
       for (const Interest& interest : clusters_[e].interests) {
         if (slot_of[interest.column] >= 0) interested[slot_of[interest.column]].push_back(e);
       }
@@ -115,6 +116,14 @@ class MoveTables {
   /// Callers often forbid a link by a number such as -1e30.
   static constexpr double kDrowning = 1e6;
 
+  /// Lists hold about two clusters a row. An index is as fast, and long ones would not be linear.
+  bool suits_lists() const {
+    constexpr double kLongList = 256, kFewEntries = 4e6;
+    const Similarity::Traits traits = problem_.similarity().traits();
+    const double length = 2.0 * problem_.candidates().size() / (exemplars_.size() + 1);
+    return traits.sparse || (!traits.indexed && (length < kLongList || n_ * length < kFewEntries));
+  }
+
   void forget_interests(Cluster& cluster) {
     memory_.add(-1.0 * sizeof(Interest) * cluster.interests.size());
     cluster.interests = std::vector<Interest>();
@@ -128,6 +137,8 @@ class MoveTables {
     for (Index k : problem_.candidates()) {
       if (is_exemplar_[k]) exemplars_.push_back(k);
     }
+    if (!index_ && !suits_lists())
+      index_ = make_search(problem_.similarity(), problem_.candidates(), runtime);
     index_ ? settle_by_search(rows) : settle_by_lists(rows);
 
     std::vector<Index> changed;
@@ -147,27 +158,42 @@ class MoveTables {
     sum_add_gains();
   }
 
-  /// False if the list ends before the row's second exemplar.
+  /// `first` and `second` are the best exemplars other than the point itself.
+  void settle(Index i, Hit first, Hit second) {
+    const double outside = problem_.outside_offer(i);
+    if (is_exemplar_[i]) {
+      second = std::exchange(first, {i, problem_.preferences()[i]});
+    } else if (outside > first.similarity) {
+      first = {i, outside};
+    }
+    if (outside > second.similarity) second = {-1, outside};
+    standings_[i] = {first.column, second.column, first.similarity, second.similarity};
+  }
+
+  /// False, and changes nothing, if the list ends before the row's fallback.
   bool settle_from_list(Index i) {
     const Neighbors::List& list = lists_[i];
-    Hit best[2] = {{i, problem_.preferences()[i]}, {-1, -kInfinity}};
-    int found = is_exemplar_[i];
-    for (std::size_t j = 0; j < list.columns.size() && found < 2; ++j) {
+    Hit best[2] = {{-1, -kInfinity}, {-1, -kInfinity}};
+    const int needed = is_exemplar_[i] ? 1 : 2;
+    int found = 0;
+    for (std::size_t j = 0; j < list.columns.size() && found < needed; ++j) {
       if (is_exemplar_[list.columns[j]]) best[found++] = {list.columns[j], list.similarities[j]};
     }
-    standings_[i] = {best[0].column, best[0].similarity, best[1].similarity};
-    return found == 2 || list.threshold == -kInfinity;
+    const double outside = problem_.outside_offer(i);
+    if (found < needed && list.threshold > -kInfinity && list.threshold >= outside) return false;
+    settle(i, best[0], best[1]);
+    return true;
   }
 
   void settle_by_search(Indices rows) {
     const Nearest best = nearest(problem_.similarity(), rows, exemplars_, 2, problem_.runtime());
     for (std::size_t j = 0; j < rows.size(); ++j) {
-      const Index i = rows[j], position = best.positions[2 * j];
-      const double first = problem_.weights()[i] * best.similarities[2 * j];
-      const double second = problem_.weights()[i] * best.similarities[2 * j + 1];
-      standings_[i] = is_exemplar_[i]
-                          ? Standing{i, problem_.preferences()[i], first}
-                          : Standing{position < 0 ? -1 : exemplars_[position], first, second};
+      const auto hit = [&](std::size_t place) {
+        const Index position = best.positions[place];
+        return Hit{position < 0 ? -1 : exemplars_[position],
+                   problem_.weights()[rows[j]] * best.similarities[place]};
+      };
+      settle(rows[j], hit(2 * j), hit(2 * j + 1));
     }
   }
 
@@ -186,26 +212,23 @@ class MoveTables {
     settle_by_search(rest);
     runtime.parallel_ranges(rest.size(), 256, [&](std::size_t first, std::size_t last) {
       std::vector<Neighbors::Request> requests;
-      for (std::size_t j = first; j < last; ++j) requests.push_back({rest[j], floor_of(rest[j])});
-      // A source that rounds differently each time may leave the second just outside.
-      while (!requests.empty()) {
-        lists_.grow(requests);
-        const auto settles = [&](Neighbors::Request r) { return settle_from_list(r.row); };
-        requests.erase(std::remove_if(requests.begin(), requests.end(), settles), requests.end());
+      for (Index i : Indices(rest).slice(first, last - first)) {
+        if (standings_[i].fallback_value < lists_[i].threshold)
+          requests.push_back({i, standings_[i].fallback_value});
       }
+      lists_.grow(requests);
+      // A source may round differently each time, so listed values come first.
+      for (const Neighbors::Request& request : requests) settle_from_list(request.row);
     });
   }
 
-  double floor_of(Index i) const {
-    return std::nextafter(standings_[i].fallback_value, -kInfinity);
-  }
-
-  /// Calls `visit(member, its entries down to its fallback)` for each member.
+  /// Calls `visit(member, its entries above its fallback)` for each member.
   template <class Visit>
   void for_each_row(Indices members, Visit&& visit) const {
     if (index_) {
       std::vector<Query> queries;
-      for (Index i : members) queries.push_back({i, problem_.weights()[i], floor_of(i), kInfinity});
+      for (Index i : members)
+        queries.push_back({i, problem_.weights()[i], standings_[i].fallback_value, kInfinity});
       return index_->within(queries,
                             [&](std::size_t j, Span<Hit> hits) { visit(members[j], hits); });
     }
@@ -213,7 +236,7 @@ class MoveTables {
     for (Index i : members) {
       const Neighbors::List& list = lists_[i];
       const auto first = list.similarities.begin();
-      hits.resize(std::upper_bound(first, list.similarities.end(), standings_[i].fallback_value,
+      hits.resize(std::lower_bound(first, list.similarities.end(), standings_[i].fallback_value,
                                    std::greater<>()) -
                   first);
       for (std::size_t j = 0; j < hits.size(); ++j) hits[j] = {list.columns[j], first[j]};
@@ -250,6 +273,7 @@ class MoveTables {
         own.relief += standing.value - without;
         own.rescued += stranded;
       }
+      if (standing.fallback >= 0) interest_in(standing.fallback);
       // An exemplar stays its own, whatever else opens.
       const double bar = is_exemplar_[i] ? kInfinity : standing.value;
       for (const auto [column, similarity] : entries) {
@@ -266,10 +290,14 @@ class MoveTables {
   }
 
   void sum_add_gains() {
+    heads_.clear();
+    net_similarity_ = 0;
     for (Index k = 0; k < n_; ++k) {
+      if (standings_[k].exemplar == k) heads_.push_back(k);
+      net_similarity_ += standings_[k].value;
       add_gain_[k] = is_exemplar_[k] ? -kInfinity : problem_.preferences()[k] - standings_[k].value;
     }
-    for (Index e : exemplars_) {
+    for (Index e : heads_) {
       for (const Interest& interest : clusters_[e].interests) {
         add_gain_[interest.column] += interest.gain;
       }
@@ -279,9 +307,10 @@ class MoveTables {
   const Problem& problem_;
   Neighbors& lists_;
   Index n_;
-  /// Where the source has one, it finds entries about as fast as lists would, in no memory.
+  /// Finds entries in the place of the lists, in no memory.
   std::unique_ptr<Search> index_;
-  std::vector<Index> exemplars_;
+  std::vector<Index> exemplars_, heads_;
+  double net_similarity_ = 0;
   std::vector<char> is_exemplar_;
   std::vector<Standing> standings_;
   /// Indexed by exemplar.

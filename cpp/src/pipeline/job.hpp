@@ -1,0 +1,81 @@
+#pragma once
+
+#include "affinityprop/cluster.hpp"
+#include "pipeline/copies.hpp"
+
+namespace affinityprop {
+
+/// A clustering of the points, and the run that led to it.
+struct Solution {
+  /// What was added to every preference of the job.
+  double shift;
+  Run run;
+  /// Under the shifted preferences.
+  Assignment assignment;
+};
+
+/// Problems that differ only by a shift of all their preferences, and the lists that they share.
+class Job {
+ public:
+  /// `rows` are the points' rows in the source. `stopped` is set once the callback asks for that.
+  Job(Problem unshifted, std::vector<Index> rows, const ClusterOptions& options, bool& stopped)
+      : options(options),
+        unshifted_(std::move(unshifted)),
+        rows_(std::move(rows)),
+        stopped_(stopped) {}
+
+  const Problem& unshifted() const { return unshifted_; }
+  Problem shifted(double shift) const;
+  const std::vector<Index>& candidates() const { return unshifted_.candidates(); }
+
+  /// The same job where only these points may be exemplars.
+  Job among(Indices candidates) const;
+
+  /// A job with the same options on a problem of its own, whose messages are passed in this
+  /// process.
+  Job beside(Problem problem) const { return {std::move(problem), {}, options, stopped_}; }
+
+  const std::shared_ptr<Neighbors>& lists();
+  Run propagate(double shift);
+
+  /// Without replacement, and in proportion to weight. Each `draw` gives another sample.
+  std::vector<Index> sample(Indices points, std::size_t size, std::uint64_t draw = 0) const;
+
+  void begin(const char* phase) const {
+    if (options.on_phase) options.on_phase(phase);
+  }
+  bool stopped() const { return stopped_; }
+  bool refines() const { return options.refine != Refine::none && !options.assign_by_criterion; }
+
+  const ClusterOptions& options;
+
+ private:
+  Problem unshifted_;
+  std::vector<Index> rows_;
+  bool& stopped_;
+  std::shared_ptr<Neighbors> lists_;
+};
+
+/// One run of messages at this shift, then refinement. `is_tied` says that many links tie with the
+/// preference, so that the textbook has no answer to keep.
+Solution solve(Job& job, double shift, bool is_tied = false);
+
+/// The exemplars that a run chose.
+std::vector<Index> chosen_by(const Problem& problem, const Run& run);
+
+/// Exactly `count` clusters.
+Solution solve_for_count(Job& job, Index count);
+
+/// Refines a run's exemplars to as many as `draft` has, which stands in if that fails.
+Solution finish_at_count(Job& job, double shift, Run run, const std::vector<Index>& draft);
+
+/// Passes messages to sampled candidates only, at this shift or for a count.
+Solution best_of_sweeps(Job& job, double shift, std::optional<Index> count);
+
+/// Rising shifts that give from a few clusters to clusters of a few points.
+std::vector<double> useful_shifts(Job& job);
+
+/// All points around the one that serves them best.
+Assignment around_medoid(const Problem& problem);
+
+}  // namespace affinityprop

@@ -1,0 +1,64 @@
+// From a preference to a clustering: messages, the medoid step, and a check against the objective.
+
+#include "affinityprop/local_search.hpp"
+#include "base/common.hpp"
+#include "objective/probe.hpp"
+#include "pipeline/job.hpp"
+
+namespace affinityprop {
+namespace {
+
+/// A single move that gains this share of an exemplar's price shows that the messages stopped in a
+/// long phase of an oscillation, and not at a fixed point.
+constexpr double kFalseStop = 0.5;
+
+bool is_false_stop(const Problem& problem, const Assignment& found, std::uint64_t seed) {
+  const Probe best = probe(problem, found, seed);
+  const double gain = std::max({best.add_gain, best.drop_gain, best.swap_gain});
+  return gain > std::max(kFalseStop * best.price, 1e-12 * std::abs(found.net_similarity));
+}
+
+/// Adds as many random exemplars again, for as long as that pays. A run that ends early may have
+/// just one, and local search from there would look at every pair many times.
+Assignment topped_up(const Job& job, const Problem& problem, Assignment best) {
+  for (std::uint64_t draw = 0;; ++draw) {
+    std::vector<Index> exemplars = job.sample(job.candidates(), best.exemplars.size() + 4, draw);
+    exemplars.insert(exemplars.end(), best.exemplars.begin(), best.exemplars.end());
+    Assignment doubled = assign(problem, std::move(exemplars));
+    if (doubled.net_similarity <= best.net_similarity) return best;
+    best = std::move(doubled);
+  }
+}
+
+}  // namespace
+
+std::vector<Index> chosen_by(const Problem& problem, const Run& run) {
+  const bool may_have_none = !problem.outside_offers().empty();
+  const bool has_none = *std::max_element(run.evidence.begin(), run.evidence.end()) <= 0;
+  return may_have_none && has_none ? std::vector<Index>() : exemplars_of(run);
+}
+
+Solution solve(Job& job, double shift, bool is_tied) {
+  Run run = job.propagate(shift);
+  job.begin("refining");
+  const Problem problem = job.shifted(shift);
+  const auto refined = [&](Assignment found) {
+    return job.refines() ? assign(problem, medoids(problem, found.labels)) : found;
+  };
+  Assignment found = assign(problem, chosen_by(problem, run));
+  if (run.converged) found = refined(std::move(found));
+  const Options& messages = job.options.messages;
+  const bool is_false = run.converged && messages.convergence == Convergence::automatic &&
+                        is_false_stop(problem, found, messages.seed);
+  const bool is_unfinished = is_false || !run.converged;
+  if (is_unfinished) found = refined(topped_up(job, problem, std::move(found)));
+  // Ending an oscillation takes small liberties with the preferences, which local search undoes.
+  if (is_unfinished || job.options.refine == Refine::swap ||
+      (job.refines() && (run.oscillated || is_tied))) {
+    found = assign(problem, local_search(problem, std::move(found.exemplars), job.lists()));
+  }
+  run.oscillated |= is_false;
+  return {shift, std::move(run), std::move(found)};
+}
+
+}  // namespace affinityprop

@@ -1,0 +1,88 @@
+"""One call's data, settings and resources, made ready for the core."""
+
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _checks, _core, _input, _resources
+from ._progress import Reporter
+from ._settings import Settings
+
+if TYPE_CHECKING:
+    from ._dask import Team
+
+
+class Call:
+    """Reads the data. On exit, it closes the progress bar and releases any Dask workers."""
+
+    def __init__(self, data: Any, settings: Settings) -> None:
+        self.settings = settings
+        self._reporter = Reporter(bool(settings.verbose), settings.callback)
+        self._team: Team | None = None
+        try:
+            self._read(data)
+            self.options = self._options()
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def __enter__(self) -> "Call":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._reporter.close()
+        if self._team:
+            self._team.release()
+
+    def _read(self, data: Any) -> None:
+        settings, tick = self.settings, self._reporter.on_tick
+        affinity, power, threads = settings.affinity, settings.power, settings.n_threads
+        if settings.client is not None:
+            from ._dask import Team
+
+            self._team = Team(data, affinity, power, settings, tick)
+            data = self._team.data
+        # A callable need not be thread-safe, and threads would only wait for a remote matrix.
+        if callable(affinity) or (self._team and self._team.is_remote):
+            threads = 1
+        self.runtime = _resources.runtime(_input.length(data), threads, settings.max_memory, tick)
+        self._reporter.begin("checking")
+        self.given = _input.read(
+            data,
+            affinity,
+            power,
+            self.runtime,
+            sample_weight=settings.sample_weight,
+            preference=settings.preference,
+            team=self._team,
+        )
+
+    def _options(self) -> _core.Options:
+        settings, given, reporter = self.settings, self.given, self._reporter
+        seed = _checks.seed(settings.random_state)
+        options = _core.Options(
+            settings, seed, self.runtime, reporter.on_iteration, reporter.on_phase
+        )
+        options.weights = given.weights
+        if given.preference is not None:
+            options.preference = given.preference
+        if settings.candidates is not None:
+            _set_candidates(options, settings.candidates, len(given.weights))
+        if self._team:
+            self._team.serve(options, len(given.weights))
+        return options
+
+
+def _set_candidates(options: _core.Options, candidates: Any, n: int) -> None:
+    if isinstance(candidates, Integral):
+        options.sample_size = _checks.count("candidates", candidates)
+    elif isinstance(candidates, Real):
+        wanted = "a count or a share in (0, 1]"
+        options.sample_share = _checks.number("candidates", candidates, 1e-300, 1, wanted)
+    else:
+        rows = np.asarray(candidates)
+        is_list = rows.ndim == 1 and rows.size and rows.dtype.kind in "iu"
+        if not is_list or rows.min() < 0 or rows.max() >= n:
+            raise ValueError(f"candidates must be a count, a share, or indices from 0 to {n - 1}")
+        options.candidates = rows
