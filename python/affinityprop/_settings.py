@@ -80,7 +80,7 @@ class Settings:
                 "preference for each point may go with n_clusters"
             )
         if isinstance(preference, str):
-            _checks.choice("preference, if it is a name,", preference, _NAMED_QUANTILES)
+            _checks.choice("preference as a name", preference, _NAMED_QUANTILES)
             self.preference, self.preference_quantile = None, _NAMED_QUANTILES[preference]
         elif quantile is not None:
             _checks.number("preference_quantile", quantile, 0, 1, "a number in [0, 1]")

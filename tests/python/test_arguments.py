@@ -95,7 +95,7 @@ def test_a_corrupt_sparse_matrix_is_refused(layout, part, place, value, affinity
         ("preference", [-1, np.inf, -1], r"\+inf at point 1"),
         ("preference", -np.inf, "every point"),
         ("preference", -1e300, "overflow"),
-        ("preference", "median", "real numbers"),
+        ("preference", "mean", "one of"),
         ("preference_quantile", 50, r"\[0, 1\]"),
         ("sample_weight", [1, 1], "each of the 3 points"),
         ("sample_weight", [1, -1, 1], "negative at point 1"),

@@ -160,6 +160,9 @@ class Relaxation {
         }
         lengths_[i] = j;
       };
+      const auto bounded = [&](Index i) {
+        return std::max(level_of(i), problem_.outside_offer(i));
+      };
       std::vector<Neighbors::Request> requests;
       const auto last = static_cast<Index>(n_ * (block + 1) / partial_.size());
       for (auto first = static_cast<Index>(n_ * block / partial_.size()); first < last;
@@ -167,12 +170,19 @@ class Relaxation {
         runtime.checkpoint();
         const Index end = std::min(last, first + 64);
         requests.clear();
+        double next[64];
         for (Index i = first; i < end; ++i) {
-          levels[i] = std::max(level_of(i), problem_.outside_offer(i));
-          if (levels[i] < lists_[i].threshold) requests.push_back({i, levels[i]});
+          next[i - first] = bounded(i);
+          if (next[i - first] < lists_[i].threshold) requests.push_back({i, next[i - first]});
         }
         lists_.grow(requests);
-        for (Index i = first; i < end; ++i) pay(i);
+        // A longer list can only raise a level, which then depends on no list's length.
+        for (const Neighbors::Request& request : requests)
+          next[request.row - first] = bounded(request.row);
+        for (Index i = first; i < end; ++i) {
+          levels[i] = next[i - first];
+          pay(i);
+        }
       }
     });
     runtime.parallel_ranges(n_, 4096, [&](Index first, Index last) {
