@@ -1,4 +1,6 @@
+#include <pybind11/stl.h>
 #include "affinityprop/edge_list.hpp"
+
 #include "affinityprop/sparse_points.hpp"
 #include "bindings.hpp"
 
@@ -35,11 +37,13 @@ void bind_dense_sources(py::module_& module) {
       py::arg("points").noconvert(), py::arg("runtime"), py::arg("metric"), py::arg("power"));
   module.def(
       "from_matrix",
-      [](const py::array_t<T, 0>& matrix, Runtime& runtime) {
+      [](const py::array_t<T, 0>& matrix, Runtime& runtime, double distance_power, int triangle) {
+        const MatrixForm form = {distance_power, static_cast<MatrixForm::Triangle>(triangle)};
         const MatrixView<T> view = matrix_view(matrix);
-        return borrowing(without_gil([&] { return from_matrix(view, runtime); }), matrix);
+        return borrowing(without_gil([&] { return from_matrix(view, runtime, form); }), matrix);
       },
-      py::arg("matrix").noconvert(), py::arg("runtime"));
+      py::arg("matrix").noconvert(), py::arg("runtime"), py::arg("distance_power") = 0.0,
+      py::arg("triangle") = 0);
 }
 
 SimilarityPtr from_callable(Index size, std::function<Array<double>(py::array, py::array)> call,
@@ -78,6 +82,7 @@ void bind_similarity(py::module_& module) {
       .value("euclidean", Metric::euclidean)
       .value("manhattan", Metric::manhattan)
       .value("cosine", Metric::cosine)
+      .value("correlation", Metric::correlation)
       .value("great_circle", Metric::great_circle);
 
   py::class_<Similarity, SimilarityPtr>(module, "Similarity", py::dynamic_attr())
@@ -128,9 +133,12 @@ void bind_similarity(py::module_& module) {
   module.def("from_sparse_points", [](const Array<std::int64_t>& offsets,
                                       const Array<Index>& indices, const Array<double>& values,
                                       std::pair<std::int64_t, std::int64_t> shape, Metric metric,
-                                      double power, bool centred) {
+                                      double power, std::variant<bool, Runtime*> last) {
+    Runtime unlimited;
+    Runtime& runtime = last.index() ? *std::get<1>(last) : unlimited;
+    if (!last.index() && std::get<0>(last)) metric = Metric::correlation;
     const SparseView rows = {shape.first, shape.second, view(offsets), view(indices), view(values)};
-    return without_gil([&] { return from_sparse_points(rows, metric, power, centred); });
+    return without_gil([&] { return from_sparse_points(rows, runtime, metric, power); });
   });
   module.def("from_function", &from_callable);
 

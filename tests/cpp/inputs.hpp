@@ -8,6 +8,8 @@
 #include <random>
 #include <string>
 
+#include "check.hpp"
+
 using namespace affinityprop;
 
 inline std::vector<Index> first_indices(Index n) {
@@ -17,9 +19,11 @@ inline std::vector<Index> first_indices(Index n) {
 }
 
 inline const std::vector<std::string> kinds = {
-    "planar",   "clumped",       "wide",           "wide float",   "manhattan", "powered",
-    "sphere",   "integers",      "asymmetric",     "forbidden",    "strided",   "graph",
-    "function", "ordered plane", "ordered clumps", "ordered space"};
+    "planar",        "clumped",      "wide",        "wide float",      "manhattan",
+    "powered",       "sphere",       "integers",    "asymmetric",      "forbidden",
+    "strided",       "graph",        "function",    "ordered plane",   "ordered clumps",
+    "ordered space", "cosine",       "correlation", "distances",       "triangle",
+    "terms",         "signed terms", "term counts", "correlated terms"};
 
 /// Owns the arrays that its similarity borrows.
 class Input {
@@ -30,7 +34,7 @@ class Input {
       const int dimensions = kind == "ordered space" ? 1 + 2 * (seed % 2) : 2;
       fill(dimensions, kind == "ordered clumps");
       similarity = from_points<double>({values_.data(), n, dimensions}, runtime);
-      similarity = similarity->select(similarity->locality_order(runtime));
+      similarity = similarity->select(locality_order(*similarity, runtime));
     } else if (kind == "planar" || kind == "clumped" || kind == "powered" || kind == "manhattan") {
       const int dimensions = kind == "planar" || kind == "clumped" ? 2 : seed % 2 ? 3 : 11;
       fill(dimensions, kind == "clumped");
@@ -45,6 +49,14 @@ class Input {
       fill(37, true);
       floats_.assign(values_.begin(), values_.end());
       similarity = from_points<float>({floats_.data(), n, 37}, runtime);
+    } else if (kind == "cosine" || kind == "correlation") {
+      const int dimensions = seed % 2 ? 3 : 41;
+      fill(dimensions, false);
+      if (n > 2) std::fill_n(values_.begin() + dimensions, 2 * dimensions, 0.0);
+      const Metric metric = kind == "cosine" ? Metric::cosine : Metric::correlation;
+      similarity = from_points<double>({values_.data(), n, dimensions}, runtime, metric, 1);
+    } else if (kind.find("term") != std::string::npos) {
+      make_terms(kind, seed, runtime);
     } else if (kind == "sphere") {
       fill(3, false);
       for (double* p = values_.data(); p != values_.data() + 3 * n; p += 3) {
@@ -78,6 +90,33 @@ class Input {
     }
   }
 
+  /// Short texts: a few features are common, and many pairs share none.
+  void make_terms(const std::string& kind, unsigned seed, Runtime& runtime) {
+    constexpr Index kFeatures = 300;
+    const bool is_angular = kind == "terms" || kind == "correlated terms";
+    std::normal_distribution<double> normal;
+    offsets_ = {0};
+    for (Index i = 0; i < n_; ++i) {
+      for (Index feature = 0; feature < kFeatures; ++feature) {
+        // Empty rows would be twins at the centre, between which messages amplify their rounding.
+        const bool is_forced = !is_angular && feature == kFeatures - 1 - i % kFeatures;
+        if (random_() % (feature + 3) > 0 && !is_forced) continue;
+        const double value = normal(random_);
+        indices_.push_back(feature);
+        links_.push_back(kind == "terms"         ? std::abs(value) * std::log(feature + 1.5)
+                         : kind == "term counts" ? std::ceil(std::abs(value))
+                                                 : value);
+      }
+      offsets_.push_back(static_cast<std::int64_t>(links_.size()));
+    }
+    const Metric metric = kind == "terms"              ? Metric::cosine
+                          : kind == "correlated terms" ? Metric::correlation
+                          : seed % 2                   ? Metric::manhattan
+                                                       : Metric::euclidean;
+    const SparseView rows = {n_, kFeatures, offsets_, indices_, links_};
+    similarity = from_sparse_points(rows, runtime, metric, 1 + seed % 3 / 2);
+  }
+
   void make_matrix(const std::string& kind, Runtime& runtime) {
     fill(n_, false);
     for (double& value : values_) {
@@ -100,6 +139,12 @@ class Input {
           for (Index k : columns) *out++ = values_[i * n_ + k];
         }
       });
+    } else if (kind == "distances") {
+      for (double& value : values_) value = value > 2 ? kInfinity : std::abs(value);
+      similarity = from_matrix<double>({values_.data(), n_, n_}, runtime, {1.5});
+    } else if (kind == "triangle") {
+      for (Index i = 0; i < n_; ++i) std::fill_n(values_.begin() + i * n_, i, std::nan(""));
+      similarity = from_matrix<double>({values_.data(), n_, n_}, runtime, {0, MatrixForm::upper});
     } else if (kind == "strided") {
       floats_.assign(values_.begin(), values_.end());
       similarity = from_matrix<float>({floats_.data() + n_ - 1, n_, n_, -1, n_}, runtime);
@@ -115,3 +160,19 @@ class Input {
   std::vector<std::int64_t> offsets_;
   std::vector<Index> indices_;
 };
+
+/// Calls `body(input, n, runtime)` for every kind of input on every instruction set.
+template <class Body>
+void for_all_inputs(Index n, Body&& body) {
+  const std::string chosen = instruction_set();
+  Runtime runtime(2);
+  unsigned seed = 0;
+  for (const std::string& name : instruction_sets()) {
+    use_instruction_set(name);
+    for (const std::string& kind : kinds) {
+      context = kind + ", " + name;
+      body(Input(kind, n, ++seed), n, runtime);
+    }
+  }
+  use_instruction_set(chosen);
+}

@@ -4,6 +4,7 @@
 #include "affinityprop/cluster.hpp"
 #include "affinityprop/extraction.hpp"
 #include "affinityprop/hierarchy.hpp"
+#include "affinityprop/limit.hpp"
 #include "affinityprop/local_search.hpp"
 #include "affinityprop/preference_range.hpp"
 #include "affinityprop/problem.hpp"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "affinityprop/problem.hpp"
@@ -36,7 +37,11 @@ class Neighbors {
   /// single rows.
   void grow(Span<Request> requests);
 
-  /// Answers queries with unlisted columns only. Each query's ceiling is its row's threshold.
+  /// Starts every list that has not been started, on all threads. Where similarities are dear and
+  /// symmetric, that costs about half of what growing them in batches does.
+  void start_all();
+
+  /// Answers queries with unlisted columns only. What each query knows is its row's threshold.
   void unlisted(const Search& search, Span<Query> queries, const HitSink& sink) const;
 
   /// Whether these lists are valid for `problem`.
@@ -45,10 +50,13 @@ class Neighbors {
   std::int64_t bytes() const { return memory_.bytes(); }
 
  private:
-  void grow_batch(Span<Request> requests);
+  const Search& search();
+  std::vector<Query> queries_for(Span<Request> requests);
+  void append(const Query& query, std::vector<Hit>& hits);
 
   Problem problem_;
   int first_length_;
+  std::mutex search_mutex_;
   std::unique_ptr<Search> search_;
   std::vector<List> lists_;
   Reservation memory_;

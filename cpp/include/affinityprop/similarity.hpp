@@ -5,48 +5,10 @@
 #include <vector>
 
 #include "affinityprop/runtime.hpp"
+#include "affinityprop/search.hpp"
 #include "affinityprop/types.hpp"
 
 namespace affinityprop {
-
-/// Asks for the columns k with `weight * s(row, k) + offset(k) > floor`.
-struct Query {
-  Index row;
-  double weight;
-  double floor;
-  /// Columns with `weight * s` above this are known to the caller, and may be left out.
-  double ceiling;
-};
-
-struct Hit {
-  Index column;
-  /// Already multiplied by the query's weight.
-  double similarity;
-};
-
-/// Takes a query's position and its hits, in any order, and may change them.
-using HitSink = std::function<void(std::size_t, std::vector<Hit>&)>;
-
-/// A set of columns, arranged for threshold queries. The const methods are thread-safe.
-class Search {
- public:
-  virtual ~Search() = default;
-
-  /// Borrows every offset(k) from an array with one value per point, which must not change before
-  /// the next call. Offsets start at 0, and are finite.
-  virtual void set_offsets(const double* offsets) = 0;
-
-  /// Answers each query exactly and once. A row is never its own hit.
-  virtual void within(Span<Query> queries, const HitSink& sink) const = 0;
-
-  /// For each row, a similarity that at least `rank` columns reach (the row's own may be one), or
-  /// -inf. A `stride` above 1 allows looking at that fraction of the columns, so that about
-  /// `rank * stride` reach it. Ignores the offsets.
-  virtual void levels(Indices rows, int rank, int stride, double* out) const = 0;
-
-  /// How many columns a query would have to scan; 0 where an index avoids scanning.
-  virtual double effort(const Query& /*query*/) const { return 0; }
-};
 
 struct WeightedValue {
   double value, weight;
@@ -111,8 +73,10 @@ class Similarity {
   };
 
   virtual ~Similarity() = default;
-  virtual Index size() const = 0;
-  virtual Traits traits() const = 0;
+  Index size() const { return size_; }
+  Traits traits() const { return traits_; }
+  Coordinates coordinates() const { return coordinates_; }
+  std::vector<double> diagonal(Runtime& runtime) const;
 
   /// Fills a row-major `rows.size()` by `columns.size()` array.
   virtual void block(Indices rows, Indices columns, double* out) const = 0;
@@ -123,15 +87,7 @@ class Similarity {
   // The rest has defaults in terms of block(), which a source overrides where it can do better.
 
   /// The blocks along the diagonal of `rows` by `columns`, `side` wide, one after another.
-  virtual void tiles(Indices rows, Indices columns, std::size_t side, double* out) const;
-
-  /// The source and the runtime must outlive the search.
-  virtual std::unique_ptr<Search> search(Indices columns, Runtime& runtime) const;
-
-  /// A numbering that puts similar points together. Selecting it speeds up the pruned engine.
-  virtual std::vector<Index> locality_order(Runtime& runtime) const;
-
-  virtual std::vector<double> diagonal(Runtime& runtime) const;
+  virtual void diagonal_blocks(Indices rows, Indices columns, std::size_t side, double* out) const;
 
   /// Ignores a matrix's diagonal. By default every point stands alone, and has its diagonal.
   virtual Copies copies(Runtime& runtime) const;
@@ -145,21 +101,18 @@ class Similarity {
                            Runtime& runtime) const;
 
   virtual StoredRow stored_row(Index /*row*/) const { return {}; }
-  virtual Coordinates coordinates() const { return {}; }
+
+ protected:
+  explicit Similarity(std::size_t size) : size_(static_cast<Index>(size)) {}
+
+  Traits traits_;
+  Coordinates coordinates_;
+
+ private:
+  Index size_;
 };
 
 using SimilarityPtr = std::shared_ptr<Similarity>;
-
-/// The source and the runtime must outlive the search.
-inline std::unique_ptr<Search> make_search(const Similarity& similarity, Indices columns,
-                                           Runtime& runtime) {
-  return similarity.search(columns, runtime);
-}
-
-/// A numbering that puts similar points together. Selecting it speeds up the pruned engine.
-inline std::vector<Index> locality_order(const Similarity& similarity, Runtime& runtime) {
-  return similarity.locality_order(runtime);
-}
 
 /// A two-dimensional array. Strides count elements, and may be negative.
 template <class T>
@@ -180,24 +133,38 @@ struct SparseView {
 enum class Metric {
   euclidean,
   manhattan,
-  /// One minus the cosine, for rows of unit length.
+  /// One minus the cosine. Rows without a direction are at distance 0 from each other, and 1 from
+  /// the rest.
   cosine,
+  /// The same, once each row's mean is taken off.
+  correlation,
   /// Kilometres over the Earth, for unit vectors from its centre.
   great_circle,
 };
 
 /// s(i, k) = -distance(i, k)^power, in double precision. T is float or double, and each row is
-/// contiguous.
+/// contiguous. Cosine and correlation work on a copy, which counts against the memory limit.
 template <class T>
 SimilarityPtr from_points(MatrixView<T> points, Runtime& runtime, Metric metric = Metric::euclidean,
                           double power = 2);
 
+/// How to read the entries of a matrix.
+struct MatrixForm {
+  enum Triangle { whole, lower, upper };
+
+  /// If positive, the entries are distances, and s = -entry^distance_power. +inf forbids a link.
+  /// Down to -1e-5 a negative entry is taken for rounding, and below that it is an error.
+  double distance_power = 0;
+  /// One triangle, with the diagonal, stands for a symmetric matrix. The other is never read.
+  Triangle triangle = whole;
+};
+
 /// A square matrix of float or double, symmetric or not, read in place.
 template <class T>
-SimilarityPtr from_matrix(MatrixView<T> matrix, Runtime& runtime);
+SimilarityPtr from_matrix(MatrixView<T> matrix, Runtime& runtime, MatrixForm form = {});
 
-/// A square sparse matrix: an absent entry forbids the link.
-SimilarityPtr from_graph(SparseView graph);
+/// A square sparse matrix: an absent entry forbids the link. `distance_power` is as in MatrixForm.
+SimilarityPtr from_graph(SparseView graph, double distance_power = 0);
 
 using BlockFunction = std::function<void(Indices rows, Indices columns, double* out)>;
 

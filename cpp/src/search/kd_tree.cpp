@@ -1,217 +1,68 @@
 #include "search/kd_tree.hpp"
 
+#include "base/common.hpp"
 #include "base/dispatch.hpp"
-#include "base/platform.hpp"
 
 namespace affinityprop {
 namespace {
 
-inline double term(double difference, bool manhattan) {
-  return manhattan ? std::abs(difference) : difference * difference;
-}
+Index leaves_for(Index points) { return (points + kGroupRows - 1) / kGroupRows; }
 
 }  // namespace
 
-KdTree::KdTree(Span<double> coordinates, int dimensions, Distance distance, Indices columns,
-               Runtime& runtime)
-    : coordinates_(coordinates),
-      dimensions_(dimensions),
-      distance_(distance),
-      runtime_(runtime),
-      columns_(columns.begin(), columns.end()),
-      by_axis_(columns.size() * dimensions),
-      offsets_(columns.size()) {
-  require_points(columns, static_cast<Index>(coordinates.size() / dimensions),
-                 "a column's index is out of range");
-  std::size_t leaves = 1;
-  while (leaves * kLeaf < columns.size()) leaves *= 2;
-  nodes_.resize(2 * leaves);
+KdTree::KdTree(Similarity::Coordinates table, Indices points, Runtime& runtime)
+    : dimensions_(table.dimensions), order_(points.begin(), points.end()) {
+  if (points.empty()) return;
+  const auto count = static_cast<Index>(points.size());
+  nodes_.resize(2 * leaves_for(count) - 1);
   boxes_.resize(nodes_.size() * 2 * dimensions_);
-  nodes_[1] = {0, static_cast<Index>(columns.size()), 0};
-  for (std::size_t level = 1; level <= leaves; level *= 2) {
-    const std::size_t grain = 1 + 1024 * level / (columns.size() + 1);
-    runtime.parallel_ranges(level, grain, [&](std::size_t first, std::size_t last) {
-      for (std::size_t node = level + first; node < level + last; ++node) split(node);
+  nodes_[0] = {0, count, static_cast<Index>(nodes_.size())};
+  for (std::vector<Index> level = {0}; !level.empty();) {
+    const std::size_t grain = 1 + 1024 / (nodes_[level[0]].last - nodes_[level[0]].first);
+    runtime.parallel_ranges(level.size(), grain, [&](std::size_t first, std::size_t last) {
+      for (std::size_t j = first; j < last; ++j) split(level[j], table.values);
     });
+    std::vector<Index> children;
+    for (Index node : level) {
+      if (nodes_[node].next == node + 1) continue;
+      children.insert(children.end(), {node + 1, nodes_[node + 1].next});
+    }
+    level = std::move(children);
   }
 }
 
-void KdTree::split(std::size_t node) {
-  const Index first = nodes_[node].first, last = nodes_[node].last;
-  double* const lowest = &boxes_[2 * node * dimensions_];
+void KdTree::split(Index node, const double* table) {
+  const auto [first, last, next] = nodes_[node];
+  double* const lowest = &boxes_[2 * dimensions_ * node];
   double* const highest = lowest + dimensions_;
   std::size_t widest = 0;
   for (std::size_t axis = 0; axis < dimensions_; ++axis) {
     double low = kInfinity, high = -kInfinity;
     for (Index j = first; j < last; ++j) {
-      const double value = by_axis_[axis * columns_.size() + j] = point(columns_[j])[axis];
-      low = std::min(low, value);
-      high = std::max(high, value);
+      low = std::min(low, table[order_[j] * dimensions_ + axis]);
+      high = std::max(high, table[order_[j] * dimensions_ + axis]);
     }
     lowest[axis] = low;
     highest[axis] = high;
     if (high - low > highest[widest] - lowest[widest]) widest = axis;
   }
-  if (last - first <= kGroupRows && is_leaf(node)) return;
+  if (next == node + 1) return;
 
   // Ties go by index and each side keeps its order, so that any standard library gives this tree.
   std::vector<std::pair<double, Index>> keyed(last - first);
   for (Index j = first; j < last; ++j) {
-    keyed[j - first] = {by_axis_[widest * columns_.size() + j], columns_[j]};
+    keyed[j - first] = {table[order_[j] * dimensions_ + widest], order_[j]};
   }
-  const Index groups = (last - first + kGroupRows - 1) / kGroupRows;
-  const Index middle = first + groups / 2 * kGroupRows;
-  std::nth_element(keyed.begin(), keyed.begin() + (middle - first), keyed.end());
-  const std::pair<double, Index> pivot = keyed[middle - first];
+  const Index left_leaves = leaves_for(last - first) / 2, middle = first + left_leaves * kGroupRows;
+  std::vector<std::pair<double, Index>> ranked = keyed;
+  std::nth_element(ranked.begin(), ranked.begin() + (middle - first), ranked.end());
+  const auto [pivot, pivot_point] = ranked[middle - first];
   Index ends[2] = {first, middle};
-  for (Index j = first; j < last; ++j) keyed[j - first].second = columns_[j];
-  for (Index j = first; j < last; ++j) {
-    const Index column = keyed[j - first].second;
-    const double value = by_axis_[widest * columns_.size() + j];
-    const bool right = (value > pivot.first) | ((value == pivot.first) & (column >= pivot.second));
-    columns_[ends[right]++] = column;
+  for (const auto& [value, point] : keyed) {
+    order_[ends[(value > pivot) | ((value == pivot) & (point >= pivot_point))]++] = point;
   }
-  if (is_leaf(node)) {
-    for (std::size_t axis = 0; axis < dimensions_; ++axis) {
-      for (Index j = first; j < last; ++j)
-        by_axis_[axis * columns_.size() + j] = point(columns_[j])[axis];
-    }
-    return;
-  }
-  nodes_[2 * node] = {first, middle, 0};
-  nodes_[2 * node + 1] = {middle, last, 0};
-}
-
-void KdTree::set_offsets(const double* offsets) {
-  const std::size_t leaves = nodes_.size() / 2;
-  runtime_.parallel_ranges(leaves, 256, [&](std::size_t first, std::size_t last) {
-    for (std::size_t node = leaves + first; node < leaves + last; ++node) {
-      double largest = -kInfinity;
-      for (Index j = nodes_[node].first; j < nodes_[node].last; ++j) {
-        largest = std::max(largest, offsets_[j] = offsets[columns_[j]]);
-      }
-      nodes_[node].largest_offset = largest;
-    }
-  });
-  for (std::size_t node = leaves - 1; node > 0; --node) {
-    nodes_[node].largest_offset =
-        std::max(nodes_[2 * node].largest_offset, nodes_[2 * node + 1].largest_offset);
-  }
-}
-
-template <int fixed>
-double KdTree::nearest_in_box(const double* from, std::size_t node) const {
-  const std::size_t dimensions = fixed ? fixed : dimensions_;
-  const double* const box = &boxes_[2 * node * dimensions];
-  double sum = 0;
-  for (std::size_t axis = 0; axis < dimensions; ++axis) {
-    const double closest = std::min(std::max(from[axis], box[axis]), box[dimensions + axis]);
-    sum += term(from[axis] - closest, !fixed && distance_.manhattan());
-  }
-  return sum;
-}
-
-template <int fixed>
-double KdTree::farthest_in_box(const double* from, std::size_t node) const {
-  const std::size_t dimensions = fixed ? fixed : dimensions_;
-  const double* const box = &boxes_[2 * node * dimensions];
-  double sum = 0;
-  for (std::size_t axis = 0; axis < dimensions; ++axis) {
-    const double gap = std::max(from[axis] - box[axis], box[dimensions + axis] - from[axis]);
-    sum += term(gap, !fixed && distance_.manhattan());
-  }
-  return sum;
-}
-
-template <int fixed>
-void KdTree::leaf_separations(const double* from, const Node& leaf,
-                              double* AFFINITYPROP_RESTRICT out) const {
-  const std::size_t dimensions = fixed ? fixed : dimensions_, pitch = columns_.size();
-  const bool manhattan = !fixed && distance_.manhattan();
-  const double* const values = by_axis_.data() + leaf.first;
-  for (Index j = 0; j < leaf.last - leaf.first; ++j) {
-    double sum = term(from[0] - values[j], manhattan);
-    for (std::size_t axis = 1; axis < dimensions; ++axis) {
-      sum += term(from[axis] - values[axis * pitch + j], manhattan);
-    }
-    out[j] = sum;
-  }
-}
-
-template <int fixed>
-void KdTree::collect(const Query& given, std::vector<Hit>& hits) const {
-  const Query query = given;
-  const Distance distance = distance_;
-  const double* const from = point(query.row);
-  const double known = distance.known_within(query);
-  double offset = kInfinity, reach = 0;
-  std::size_t pending[64], count = 0;
-  pending[count++] = 1;
-  while (count) {
-    const std::size_t node = pending[--count];
-    const Node& box = nodes_[node];
-    if (box.largest_offset + query.ceiling <= query.floor) continue;
-    if (box.largest_offset != offset) reach = distance.reach(query, offset = box.largest_offset);
-    if (nearest_in_box<fixed>(from, node) > reach) continue;
-    if (farthest_in_box<fixed>(from, node) < known) continue;
-    if (!is_leaf(node)) {
-      pending[count++] = 2 * node + 1;
-      pending[count++] = 2 * node;
-      continue;
-    }
-    double separations[kLeaf];
-    leaf_separations<fixed>(from, box, separations);
-    Hit found[kLeaf + 1];
-    std::size_t kept = 0;
-    for (Index j = box.first; j < box.last; ++j) {
-      const double separation = separations[j - box.first];
-      if (!distance.linear() && (separation > reach || separation < known)) continue;
-      const double similarity = query.weight * distance.similarity(separation);
-      found[kept] = {columns_[j], similarity};
-      kept += int{similarity + offsets_[j] > query.floor} & (similarity <= query.ceiling) &
-              (columns_[j] != query.row);
-    }
-    hits.insert(hits.end(), found, found + kept);
-  }
-}
-
-void KdTree::within(Span<Query> queries, const HitSink& sink) const {
-  const std::size_t fixed = distance_.manhattan() ? 0 : dimensions_;
-  const auto collector = fixed == 2   ? &KdTree::collect<2>
-                         : fixed == 3 ? &KdTree::collect<3>
-                                      : &KdTree::collect<0>;
-  std::vector<Hit> hits;
-  for (std::size_t position = 0; position < queries.size(); ++position) {
-    if (position % 64 == 63) runtime_.checkpoint();
-    hits.clear();
-    if (!columns_.empty()) (this->*collector)(queries[position], hits);
-    sink(position, hits);
-  }
-}
-
-/// `leaders` holds negated separations.
-void KdTree::approach(const double* from, std::size_t node, Leaders& leaders) const {
-  if (is_leaf(node)) {
-    double separations[kLeaf];
-    leaf_separations<0>(from, nodes_[node], separations);
-    for (Index j = 0; j < nodes_[node].last - nodes_[node].first; ++j)
-      leaders.show(-separations[j]);
-    return;
-  }
-  const double gaps[2] = {nearest_in_box<0>(from, 2 * node), nearest_in_box<0>(from, 2 * node + 1)};
-  const bool nearer = gaps[1] < gaps[0];
-  for (bool side : {nearer, !nearer}) {
-    if (-gaps[side] > leaders.last()) approach(from, 2 * node + side, leaders);
-  }
-}
-
-void KdTree::levels(Indices rows, int rank, int, double* out) const {
-  for (Index row : rows) {
-    Leaders leaders(rank);
-    approach(point(row), 1, leaders);
-    const double separation = -leaders.last() * (1 + Distance::kRounding);
-    *out++ = separation < kInfinity ? distance_.similarity(separation) : -kInfinity;
-  }
+  nodes_[node + 1] = {first, middle, node + 2 * left_leaves};
+  nodes_[node + 2 * left_leaves] = {middle, last, next};
 }
 
 }  // namespace affinityprop

@@ -15,11 +15,6 @@ double offset_bar(const Query& query) {
   return query.floor - query.ceiling - rounding;
 }
 
-RankedColumns::RankedColumns(Indices columns, Index n, Runtime& runtime)
-    : runtime_(runtime), columns_(columns.begin(), columns.end()) {
-  require_points(columns, n, "a column's index is out of range");
-}
-
 void RankedColumns::set_offsets(const double* offsets) {
   offsets_ = offsets;
   ranked_.resize(columns_.size());

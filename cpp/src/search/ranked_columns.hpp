@@ -11,10 +11,12 @@ double offset_bar(const Query& query);
 /// sorted in segments, one to a task.
 class RankedColumns {
  public:
-  RankedColumns(Indices columns, Index n, Runtime& runtime);
+  RankedColumns(Indices columns, Runtime& runtime)
+      : runtime_(runtime), columns_(columns.begin(), columns.end()) {}
 
   void set_offsets(const double* offsets);
   double offset(Index column) const { return offsets_ ? offsets_[column] : 0; }
+  bool has_offsets() const { return offsets_ != nullptr; }
   Indices all() const { return columns_; }
 
   std::size_t count_above(double bar) const;

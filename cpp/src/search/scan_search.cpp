@@ -1,63 +1,17 @@
 #include "search/scan_search.hpp"
 
-#include "similarity/shared.hpp"
+#include "search/searches.hpp"
+#include "similarity/blocks.hpp"
 
 namespace affinityprop {
-namespace {
 
-/// Tiles are large both ways, as a source may have work to do for each row and each column.
-constexpr std::size_t kTileRows = 256;
-
-/// Calls `visit(row's position, some columns, their similarities)` until all pairs are seen.
-template <class Visit>
-void for_each_piece(const Similarity& similarity, Indices rows, Indices columns, Runtime& runtime,
-                    Visit&& visit) {
-  const std::size_t height = std::min(kTileRows, rows.size());
-  const std::size_t width = std::min(kTilePairs / std::max<std::size_t>(height, 1), columns.size());
-  const std::unique_ptr<double[]> values(new double[height * width]);
-  for (std::size_t top = 0; top < rows.size(); top += height) {
-    for (std::size_t left = 0; left < columns.size(); left += width) {
-      runtime.checkpoint();
-      const Indices tile_rows = rows.slice(top, height), piece = columns.slice(left, width);
-      similarity.block(tile_rows, piece, values.get());
-      for (std::size_t j = 0; j < tile_rows.size(); ++j) {
-        visit(top + j, piece, values.get() + j * piece.size());
-      }
-    }
-  }
-}
-
-}  // namespace
-
-Tally tally_blocks(const Similarity& similarity, bool symmetric, Span<double> weights, double low,
-                   double high, Runtime& runtime) {
-  const Index n = similarity.size();
-  const std::vector<Index> points = index_range(0, n);
-  const auto count = [&](Index first, Index last, Tally& tally) {
-    const Indices rows = Indices(points).slice(first, last - first);
-    const auto add = [&](Indices columns, double times) {
-      const auto visit = [&](std::size_t j, Indices piece, const double* values) {
-        const Index place = rows[j] - piece[0];
-        const Index diagonal = place >= 0 && place < static_cast<Index>(piece.size()) ? place : -1;
-        tally_row(values, diagonal, weights.slice(piece[0], piece.size()), times * weights[rows[j]],
-                  tally);
-      };
-      for_each_piece(similarity, rows, columns, runtime, visit);
-    };
-    add(symmetric ? rows : points, 1);
-    if (symmetric) add(Indices(points).slice(last, n), 2);
-  };
-  return tally_rows(n, kTileRows, low, high, runtime, count);
-}
-
-void ScanSearch::keep_hits(const Query& query, Indices columns, const double* values,
-                           std::vector<Hit>& hits) const {
-  for (std::size_t j = 0; j < columns.size(); ++j) {
-    const double similarity = query.weight * values[j];
-    if (similarity + columns_.offset(columns[j]) > query.floor && columns[j] != query.row) {
-      hits.push_back({columns[j], similarity});
-    }
-  }
+std::vector<Hit>& ScanSearch::answer(const Query& query, Indices suspects, Collector& collector,
+                                     std::vector<double>& values) const {
+  collector.start(query);
+  if (values.size() < suspects.size()) values.resize(suspects.size());
+  if (!suspects.empty()) similarity_.block({&query.row, 1}, suspects, values.data());
+  show(collector, suspects, values.data());
+  return collector.finish();
 }
 
 std::size_t ScanSearch::batch_size(Span<Query> queries, Indices order) const {
@@ -66,7 +20,7 @@ std::size_t ScanSearch::batch_size(Span<Query> queries, Indices order) const {
   const auto needed = [&](std::size_t j) {
     return columns_.count_above(offset_bar(queries[order[j]]));
   };
-  const std::size_t most = needed(0), available = std::min(kTileRows, order.size());
+  const std::size_t most = needed(0), available = std::min(kBlockRows, order.size());
   for (std::size_t size = kRows; size < available; size += kRows) {
     const std::size_t fewer = needed(size);
     if ((most - fewer) * (available - size) > kPairs + kRows * fewer) return size;
@@ -77,18 +31,23 @@ std::size_t ScanSearch::batch_size(Span<Query> queries, Indices order) const {
 void ScanSearch::within(Span<Query> queries, const HitSink& sink) const {
   const std::vector<Index> order = order_by_bar(queries);
   std::vector<Index> rows, storage;
-  std::vector<std::vector<Hit>> hits(std::min(kTileRows, order.size()));
+  std::vector<Collector> collectors(std::min(kBlockRows, order.size()));
   for (Indices rest = order; !rest.empty(); rest = rest.slice(rows.size(), rest.size())) {
     rows.resize(batch_size(queries, rest));
-    for (std::size_t j = 0; j < rows.size(); ++j) rows[j] = queries[rest[j]].row;
+    for (std::size_t j = 0; j < rows.size(); ++j) {
+      Query query = queries[rest[j]];
+      // Where a second evaluation may round otherwise, only the caller can tell what it knows.
+      if (!similarity_.traits().repeatable && query.ceiling < kInfinity) {
+        query = {query.row, query.weight, query.floor};
+      }
+      collectors[j].start(query);
+      rows[j] = query.row;
+    }
     for_each_piece(similarity_, rows, columns_.above(offset_bar(queries[rest[0]]), storage),
                    runtime_, [&](std::size_t j, Indices piece, const double* values) {
-                     keep_hits(queries[rest[j]], piece, values, hits[j]);
+                     show(collectors[j], piece, values);
                    });
-    for (std::size_t j = 0; j < rows.size(); ++j) {
-      sink(rest[j], hits[j]);
-      hits[j].clear();
-    }
+    for (std::size_t j = 0; j < rows.size(); ++j) sink(rest[j], collectors[j].finish());
   }
 }
 
@@ -102,6 +61,59 @@ void ScanSearch::levels(Indices rows, int rank, int stride, double* out) const {
                    for (std::size_t k = 0; k < piece.size(); ++k) leaders[j].show(values[k]);
                  });
   for (std::size_t j = 0; j < rows.size(); ++j) out[j] = leaders[j].last();
+}
+
+namespace {
+
+/// A few columns of another source, fetched for every row at once.
+class Strip final : public Similarity {
+ public:
+  Strip(const Similarity& source, Indices columns)
+      : Similarity(source.size()),
+        source_(source),
+        positions_(positions_of(columns, size())),
+        width_(columns.size()),
+        values_(size() * width_) {
+    traits_ = source.traits();
+    if (width_) source.block(index_range(0, size()), columns, values_.data());
+  }
+
+  SimilarityPtr select(Indices points) const override { return source_.select(points); }
+
+  void block(Indices rows, Indices columns, double* out) const override {
+    for (Index i : rows) {
+      for (Index k : columns) *out++ = values_[i * width_ + positions_[k]];
+    }
+  }
+
+ private:
+  const Similarity& source_;
+  std::vector<Index> positions_;
+  std::size_t width_;
+  std::vector<double> values_;
+};
+
+class StripSearch final : public ScanSearch {
+ public:
+  StripSearch(std::unique_ptr<Strip> strip, Indices columns, Runtime& runtime)
+      : ScanSearch(*strip, columns, runtime), strip_(std::move(strip)) {}
+
+ private:
+  std::unique_ptr<Strip> strip_;
+};
+
+}  // namespace
+
+std::unique_ptr<Search> scan_search(const Similarity& similarity, Indices columns,
+                                    Runtime& runtime) {
+  // A few columns are often searched for each batch of rows in turn. Calls to the user's function
+  // have an overhead, so one serves them all.
+  if (similarity.traits().repeatable || columns.size() > 32 ||
+      columns.size() * similarity.size() > kBlockPairs) {
+    return std::make_unique<ScanSearch>(similarity, columns, runtime);
+  }
+  return std::make_unique<StripSearch>(std::make_unique<Strip>(similarity, columns), columns,
+                                       runtime);
 }
 
 }  // namespace affinityprop

@@ -1,40 +1,16 @@
 #pragma once
 
 #include "affinityprop/similarity.hpp"
+#include "search/collector.hpp"
 #include "search/ranked_columns.hpp"
 
 namespace affinityprop {
-
-/// The most pairs that a source is asked for at once: they fit in the cache.
-inline constexpr std::size_t kTilePairs = 1 << 18;
-
-/// Tallies any source through its blocks. Of a `symmetric` one it asks for half.
-Tally tally_blocks(const Similarity& similarity, bool symmetric, Span<double> weights, double low,
-                   double high, Runtime& runtime);
-
-/// Keeps the `rank` largest values that it is shown.
-class Leaders {
- public:
-  explicit Leaders(int rank) : values_(rank, -kInfinity) {}
-
-  double last() const { return values_.back(); }
-
-  void show(double value) {
-    if (!(value > last())) return;
-    std::size_t place = values_.size() - 1;
-    for (; place > 0 && values_[place - 1] < value; --place) values_[place] = values_[place - 1];
-    values_[place] = value;
-  }
-
- private:
-  std::vector<double> values_;
-};
 
 /// Searches any source by asking it for blocks.
 class ScanSearch : public Search {
  public:
   ScanSearch(const Similarity& similarity, Indices columns, Runtime& runtime)
-      : similarity_(similarity), runtime_(runtime), columns_(columns, similarity.size(), runtime) {}
+      : similarity_(similarity), runtime_(runtime), columns_(columns, runtime) {}
 
   void set_offsets(const double* offsets) override { columns_.set_offsets(offsets); }
   void within(Span<Query> queries, const HitSink& sink) const override;
@@ -44,9 +20,16 @@ class ScanSearch : public Search {
   }
 
  protected:
-  /// Appends the hits among `columns`, whose unweighted similarities are `values`.
-  void keep_hits(const Query& query, Indices columns, const double* values,
-                 std::vector<Hit>& hits) const;
+  /// Shows the collector some columns. Without offsets they must come in the search's order.
+  void show(Collector& collector, Indices columns, const double* values) const {
+    for (std::size_t j = 0; j < columns.size(); ++j) {
+      collector.show(columns[j], values[j], columns_.offset(columns[j]), collector.next_order());
+    }
+  }
+
+  /// Answers one query from the columns that could be its hits.
+  std::vector<Hit>& answer(const Query& query, Indices suspects, Collector& collector,
+                           std::vector<double>& values) const;
 
   const Similarity& similarity_;
   Runtime& runtime_;

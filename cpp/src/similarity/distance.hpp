@@ -12,12 +12,15 @@ class Distance {
   Distance(Metric metric, double power)
       : metric_(metric),
         exponent_(metric == Metric::euclidean ? power / 2 : power),
-        slope_(metric == Metric::cosine ? 0.5 : 1),
+        slope_(angular() ? 0.5 : 1),
         linear_(exponent_ == 1 && metric != Metric::great_circle) {
     require(power > 0 && power < kInfinity, "power must be positive and finite");
   }
 
   bool manhattan() const { return metric_ == Metric::manhattan; }
+
+  /// Whether only the points' directions count.
+  bool angular() const { return metric_ == Metric::cosine || metric_ == Metric::correlation; }
 
   /// Whether similarity is `-slope() * separation`.
   bool linear() const { return linear_; }
@@ -31,6 +34,19 @@ class Distance {
     }
     if (exponent_ == 1) return 0 - distance;
     return 0 - (exponent_ == 0.5 ? std::sqrt(distance) : std::pow(distance, exponent_));
+  }
+
+  /// The same in place, in loops that the compiler can vectorise.
+  void to_similarities(double* values, std::size_t count) const {
+    const Distance self = *this;
+    double* const end = values + count;
+    if (linear_) {
+      for (; values != end; ++values) *values = 0 - self.slope_ * *values;
+    } else if (exponent_ == 0.5 && metric_ != Metric::great_circle) {
+      for (; values != end; ++values) *values = 0 - std::sqrt(self.slope_ * *values);
+    } else {
+      for (; values != end; ++values) *values = self.similarity(*values);
+    }
   }
 
   /// The inverse, to within rounding; negative for a similarity that no pair has.
@@ -51,7 +67,7 @@ class Distance {
     return separation((query.floor - offset - rounding) / query.weight) * (1 + kRounding);
   }
 
-  /// Every pair closer than this is above the query's ceiling.
+  /// Every pair closer than this is known to the query's caller.
   double known_within(const Query& query) const {
     const double limit = separation(query.ceiling / query.weight);
     return limit < kInfinity ? limit * (1 - kRounding) : -1;

@@ -1,58 +1,17 @@
-#include "search/scan_search.hpp"
 #include "similarity/shared.hpp"
 
 namespace affinityprop {
 namespace {
 
-/// A few columns of another source, fetched for every row at once.
-class Strip final : public Similarity {
- public:
-  Strip(const Similarity& source, Indices columns)
-      : source_(source), positions_(positions_of(columns, source.size())), width_(columns.size()) {
-    values_.resize(size() * width_);
-    if (width_) source.block(index_range(0, size()), columns, values_.data());
-  }
-
-  Index size() const override { return source_.size(); }
-  Traits traits() const override { return source_.traits(); }
-  SimilarityPtr select(Indices points) const override { return source_.select(points); }
-
-  void block(Indices rows, Indices columns, double* out) const override {
-    for (Index i : rows) {
-      for (Index k : columns) *out++ = values_[i * width_ + positions_[k]];
-    }
-  }
-
- private:
-  const Similarity& source_;
-  std::vector<Index> positions_;
-  std::size_t width_;
-  std::vector<double> values_;
-};
-
-class StripSearch final : public ScanSearch {
- public:
-  StripSearch(std::unique_ptr<Strip> strip, Indices columns, Runtime& runtime)
-      : ScanSearch(*strip, columns, runtime), strip_(std::move(strip)) {}
-
- private:
-  std::unique_ptr<Strip> strip_;
-};
-
 class Function final : public Similarity {
  public:
   Function(std::vector<Index> places, std::shared_ptr<BlockFunction> function,
            std::vector<Index> first_equal = {})
-      : places_(std::move(places)),
+      : Similarity(places.size()),
+        places_(std::move(places)),
         function_(std::move(function)),
-        first_equal_(std::move(first_equal)) {}
-
-  Index size() const override { return static_cast<Index>(places_.size()); }
-
-  Traits traits() const override {
-    Traits traits;
-    traits.repeatable = false;
-    return traits;
+        first_equal_(std::move(first_equal)) {
+    traits_.repeatable = false;
   }
 
   void block(Indices rows, Indices columns, double* out) const override {
@@ -78,15 +37,6 @@ class Function final : public Similarity {
       if (copies.similarity[i] > -kInfinity) copies.first[i] = first_equal_[i];
     }
     return copies;
-  }
-
-  /// The engine often searches a few columns for each block of rows in turn. Calls have an
-  /// overhead, so one serves them all.
-  std::unique_ptr<Search> search(Indices columns, Runtime& runtime) const override {
-    if (columns.size() > 32 || columns.size() * size() > kTilePairs) {
-      return Similarity::search(columns, runtime);
-    }
-    return std::make_unique<StripSearch>(std::make_unique<Strip>(*this, columns), columns, runtime);
   }
 
  private:

@@ -1,5 +1,6 @@
 #include "similarity/distance_kernels.hpp"
 #include "similarity/matrix_kernels.hpp"
+#include "similarity/screen_kernels.hpp"
 
 namespace affinityprop {
 namespace {
@@ -10,6 +11,6 @@ constexpr RowKernels<T> rows = {distances<T>, survey<T>, find_above<T>, tally<T>
 }  // namespace
 
 const SimilarityKernels AFFINITYPROP_THIS_SET(similarity_kernels) = {
-    {rows<float>, rows<double>}, screen, find_within, keep_smallest, tally_tile};
+    {rows<float>, rows<double>}, bound, find_within, keep_smallest, tally_bounds};
 
 }  // namespace affinityprop

@@ -35,39 +35,47 @@ struct RowKernels {
                         double high, RowTally& sums, std::int32_t* found);
 };
 
-/// Single-precision lower bounds on the distances from up to 64 rows, one to a lane, to `count`
-/// columns. Adding a row's and a column's slack gives an upper bound.
-struct Tile {
+/// Lower bounds on the separations of up to 64 rows, one to a lane, from `count` columns.
+struct Bounds {
   /// `count` by `lanes`.
-  float* bounds;
+  float* lower;
   /// 16, 32 or 64.
   std::int32_t lanes;
   const std::int32_t* columns;
   std::int32_t count;
 };
 
+/// What a word of a screened point holds: a float, two shorts, or a float for Manhattan distances.
+enum class Encoding { floats, shorts, manhattan };
+
 struct ScreenedPoints {
   /// Row-major.
-  const float* coordinates;
-  /// What a point adds to each of its bounds, and its slack.
-  const float *bias, *slack;
-  std::int32_t dimensions;
-  bool manhattan;
+  const std::int32_t* copy;
+  /// What a point adds to each of its bounds, and the unit of its shorts.
+  const float *bias, *step;
+  std::int32_t words;
+  Encoding encoding;
 };
+
+/// A panel holds this many rows: their first words, their second and so on, then their biases, and
+/// then their steps times -2.
+constexpr int kPanelRows = 16;
 
 struct SimilarityKernels {
   ByPrecision<RowKernels> rows;
 
-  /// `rows` holds `dimensions` groups of lanes, then a group of biases.
-  void (*screen)(const ScreenedPoints& points, const float* rows, const Tile& tile);
-  /// Writes `64 * column position + lane` for the bounds within their lane's reach.
-  std::int32_t (*find_within)(const Tile& tile, const float* reach, std::int32_t* found);
+  void (*bound)(const ScreenedPoints& points, const std::int32_t* panels, const Bounds& bounds);
+  /// Writes `64 * column position + lane` for the bounds within their lane's reach, or within their
+  /// column position's if that is given.
+  std::int32_t (*find_within)(const Bounds& bounds, const float* reach, const float* column_reach,
+                              std::int32_t* found);
   /// Merges bound + column slack into each lane's `rank` smallest, which are stored rank by lane.
-  void (*keep_smallest)(const Tile& tile, const float* slack, std::int32_t rank, float* smallest);
+  void (*keep_smallest)(const Bounds& bounds, const float* slack, std::int32_t rank,
+                        float* smallest);
   /// Adds the weights of columns with bound + column slack under the lane's `near` into `nearer`,
   /// and writes the others within `far` as find_within does.
-  std::int32_t (*tally_tile)(const Tile& tile, const float* slack, const double* weights,
-                             const float* near, float far, double* nearer, std::int32_t* found);
+  std::int32_t (*tally_bounds)(const Bounds& bounds, const float* slack, const double* weights,
+                               const float* near, float far, double* nearer, std::int32_t* found);
 };
 
 AFFINITYPROP_DECLARE_KERNELS(SimilarityKernels, similarity_kernels)

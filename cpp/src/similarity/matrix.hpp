@@ -1,6 +1,6 @@
 #pragma once
 
-#include "similarity/shared.hpp"
+#include "similarity/matrix_rows.hpp"
 
 namespace affinityprop {
 
@@ -8,8 +8,20 @@ namespace affinityprop {
 /// so they do not depend on who holds which.
 class MatrixSelection : public Similarity {
  public:
-  Index size() const override { return static_cast<Index>(places_.size()); }
-  Traits traits() const override;
+  /// Null where `make_search` can read the rows itself.
+  virtual std::unique_ptr<Search> search(Indices /*columns*/, Runtime&) const { return nullptr; }
+
+  virtual void tiles(Indices rows, Indices columns, std::size_t side, double* out) const {
+    Similarity::diagonal_blocks(rows, columns, side, out);
+  }
+  void diagonal_blocks(Indices rows, Indices columns, std::size_t side,
+                       double* out) const override {
+    tiles(rows, columns, side, out);
+  }
+  virtual std::vector<double> diagonal(Runtime& runtime) const {
+    return Similarity::diagonal(runtime);
+  }
+
   Tally tally(Span<double> weights, double low, double high, Runtime& runtime) const override;
   Copies copies(Runtime& runtime) const override;
 
@@ -24,7 +36,10 @@ class MatrixSelection : public Similarity {
                                          double high, Runtime& runtime) const = 0;
 
  protected:
-  explicit MatrixSelection(std::vector<Index> places) : places_(std::move(places)) {}
+  explicit MatrixSelection(std::vector<Index> places)
+      : Similarity(places.size()), places_(std::move(places)) {
+    traits_.stored = true;
+  }
 
   /// Each point's row and column in the matrix.
   std::vector<Index> places_;
@@ -32,13 +47,29 @@ class MatrixSelection : public Similarity {
 
 /// A matrix with all its rows in this process, or a slab of them. A slab gives its own rows' share
 /// of the surveys and digests.
-class StoredMatrix : public MatrixSelection {
+class StoredMatrix final : public MatrixSelection {
  public:
-  /// The first, and one past the last.
-  virtual std::pair<Index, Index> held_rows() const = 0;
+  StoredMatrix(std::shared_ptr<const MatrixRows> matrix, std::vector<Index> places);
+  explicit StoredMatrix(const std::shared_ptr<const MatrixRows>& matrix)
+      : StoredMatrix(matrix, index_range(0, matrix->size())) {}
 
- protected:
-  using MatrixSelection::MatrixSelection;
+  const MatrixRows& matrix() const { return *matrix_; }
+  const std::vector<Index>& places() const { return places_; }
+  std::pair<Index, Index> held_rows() const { return matrix_->held_rows(); }
+
+  void block(Indices rows, Indices columns, double* out) const override;
+  SimilarityPtr select(Indices points) const override;
+  StoredRow stored_row(Index i) const override {
+    return whole_ ? matrix_->in_place(i) : StoredRow{};
+  }
+  Span<RowSurvey> surveys() const override { return matrix_->surveys(); }
+  Digests digests(Indices suspects, Runtime& runtime) const override;
+  std::vector<Tally> row_tallies(Indices rows, Span<double> weights, double low, double high,
+                                 Runtime& runtime) const override;
+
+ private:
+  std::shared_ptr<const MatrixRows> matrix_;
+  bool whole_;
 };
 
 }  // namespace affinityprop

@@ -28,9 +28,9 @@ RowSurvey survey(const T* row, std::int32_t n, std::int32_t diagonal, const std:
   std::int32_t k = 0;
   for (; k + kDoubles <= n; k += kDoubles, places += kDoubles) {
     const Doubles values = widen(row + k) + 0.0;
-    valid &= at_most(values, all(__DBL_MAX__));
-    largest = larger(largest, places == static_cast<double>(diagonal) ? all(-kInf) : values);
-    fingerprints += fingerprint_term((Words)values, load<Words>(keys + k));
+    valid &= at_most(values, all(DBL_MAX));
+    largest = larger(largest, where(places == static_cast<double>(diagonal), all(-kInf), values));
+    fingerprints += fingerprint_term(reinterpret<Words>(values), load<Words>(keys + k));
   }
   for (int lane = 0; lane < kDoubles; ++lane) {
     result.largest = larger(result.largest, largest[lane]);
@@ -69,7 +69,7 @@ std::int32_t find_above(const T* row, std::int32_t n, double weight, const doubl
 template <class T>
 std::int32_t tally(const T* row, std::int32_t n, const double* weights, double low, double high,
                    RowTally& sums, std::int32_t* const found) {
-  low = larger(low, -__DBL_MAX__);
+  low = larger(low, -DBL_MAX);
   Doubles above[kSumParts] = {}, finite[kSumParts] = {};
   std::int32_t* end = found;
   std::int32_t k = 0;
@@ -78,8 +78,8 @@ std::int32_t tally(const T* row, std::int32_t n, const double* weights, double l
     for (int part = 0; part < kSumParts; ++part) {
       const Doubles values = widen(row + k + part * kDoubles);
       const Doubles weight = widen(weights + k + part * kDoubles);
-      above[part] += values > high ? weight : Doubles{};
-      finite[part] += values > -kInf ? weight : Doubles{};
+      above[part] += where(values > high, weight, Doubles{});
+      finite[part] += where(values > -kInf, weight, Doubles{});
       inside |= (at_most(all(low), values) & at_most(values, all(high))) << part * kDoubles;
     }
     append_lanes(inside, k, end);

@@ -8,6 +8,10 @@
 
 namespace affinityprop {
 
+inline constexpr const char* kSourceAdvice = "Raise max_memory, or use fewer points or features.";
+
+inline constexpr const char* kQuantileAdvice = "Raise max_memory, or give a preference.";
+
 /// For each key, the lowest index with an equal key for which `same(earlier, later)` holds.
 template <class Same>
 std::vector<Index> first_equal(const std::vector<std::uint64_t>& keys, Same&& same) {
@@ -55,17 +59,25 @@ template <class Count>
 Tally tally_rows(Index n, std::size_t grain, double low, double high, Runtime& runtime,
                  Count&& count) {
   std::vector<Tally> parts((n + grain - 1) / grain, Tally{low, high});
+  Reservation memory(runtime, "the search for its preference", kQuantileAdvice);
   runtime.parallel_ranges(n, grain, [&](std::size_t first, std::size_t last) {
     Tally part{low, high};
     count(static_cast<Index>(first), static_cast<Index>(last), part);
+    memory.add(static_cast<double>(part.inside.size() * sizeof(WeightedValue)));
     parts[first / grain] = std::move(part);
   });
   Tally whole{low, high};
   std::size_t inside = 0;
   for (const Tally& part : parts) inside += part.inside.size();
+  memory.add(static_cast<double>(inside * sizeof(WeightedValue)));
   whole.inside.reserve(inside);
   for (Tally& part : parts) whole.merge(Tally(std::move(part)));
   return whole;
+}
+
+template <class T>
+const RowKernels<T>& row_kernels(const T*) {
+  return similarity_kernels().rows.of<T>();
 }
 
 /// Tallies a contiguous row, apart from its diagonal.
@@ -77,9 +89,9 @@ void tally_row(const T* row, Index diagonal, Span<double> weights, double row_we
   RowTally sums = {0, 0};
   const auto count = [&](Index first, Index last) {
     for (; first < last; first += std::min(kPiece, last - first)) {
-      const Index inside = similarity_kernels().rows.of<T>().tally(
-          row + first, std::min(kPiece, last - first), weights.data() + first, tally.low,
-          tally.high, sums, found);
+      const Index inside =
+          row_kernels(row).tally(row + first, std::min(kPiece, last - first),
+                                 weights.data() + first, tally.low, tally.high, sums, found);
       for (Index j = 0; j < inside; ++j) {
         tally.place(row[first + found[j]], row_weight * weights[first + found[j]]);
       }
@@ -98,6 +110,38 @@ inline std::invalid_argument bad_similarity(double value, std::int64_t row, std:
                                ", column " + std::to_string(column) +
                                "; use a finite value, or -inf to forbid the link");
 }
+
+/// Turns the entries of a matrix or a graph into similarities.
+class EntryReader {
+ public:
+  explicit EntryReader(double distance_power) : power_(distance_power) {
+    require(power_ >= 0 && power_ < kInfinity, "power must be positive and finite");
+  }
+
+  bool reads_distances() const { return power_ > 0; }
+
+  /// NaN or +inf for an entry that `check` refuses.
+  double operator()(double entry) const {
+    if (power_ == 0) return entry;
+    if (entry <= 0) return entry >= -1e-5 ? 0 : kInfinity;
+    const double cost = power_ == 1 ? entry : power_ == 2 ? entry * entry : std::pow(entry, power_);
+    return cost < kInfinity || entry == kInfinity ? 0 - cost : kInfinity;
+  }
+
+  void check(double entry, std::int64_t row, std::int64_t column) const {
+    if ((*this)(entry) < kInfinity) return;
+    if (power_ == 0) throw bad_similarity(entry, row, column);
+    const char* const fault = entry < 0   ? "a negative distance"
+                              : entry > 0 ? "a distance whose power overflows"
+                                          : "a distance of NaN";
+    throw std::invalid_argument(std::string("data has ") + fault + " at row " +
+                                std::to_string(row) + ", column " + std::to_string(column) +
+                                "; use 0 or more, or +inf to forbid the link");
+  }
+
+ private:
+  double power_;
+};
 
 inline std::invalid_argument bad_coordinate(double value, std::int64_t row, std::int64_t column) {
   return std::invalid_argument(

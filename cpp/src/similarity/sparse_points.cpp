@@ -1,231 +1,230 @@
-// Similarities computed on demand from sparse features. Two points are as far apart as their sizes
-// add up to, less their overlap, and an inverted index finds the overlaps.
+#include "similarity/sparse_points.hpp"
 
 #include "affinityprop/sparse_points.hpp"
-
-#include "search/scan_search.hpp"
-#include "similarity/distance.hpp"
+#include "similarity/blocks.hpp"
+#include "similarity/direction.hpp"
 #include "similarity/shared.hpp"
 
 namespace affinityprop {
 namespace {
 
-struct Entry {
-  Index feature;
-  /// The point's position among those in an index.
-  Index position;
-  double value;
-};
-
-/// A point is its entries, zero elsewhere, with `mean` taken off every feature.
-struct Point {
-  std::int64_t first, last;
-  double mean = 0;
-  /// Its separation from the origin.
-  double size = 0;
-  /// Below the sum of two points' limits, subtracting their overlap cancels too many digits.
-  double limit = 0;
-};
-
-struct Table {
-  std::vector<Entry> entries;
-  double dimensions;
-  bool unit;
-
-  Span<Entry> of(const Point& point) const {
-    return {entries.data() + point.first, static_cast<std::size_t>(point.last - point.first)};
-  }
-};
+using Entry = SparsePoints::Entry;
+using Point = SparsePoints::Point;
+using Table = SparsePoints::Table;
 
 /// The entries of some points, in buckets by feature. A bucket may mix several features.
-class InvertedIndex {
+class Buckets {
  public:
-  void build(const Table& table, Span<Point> points) {
+  void build(Span<Point> points) {
     std::size_t count = 0;
-    for (const Point& point : points) count += point.last - point.first;
+    for (const Point& point : points) count += point.entries.size();
     for (shift_ = 31; shift_ > 8 && (std::size_t{1} << (32 - shift_)) < count / 2;) --shift_;
     starts_.assign((std::size_t{1} << (32 - shift_)) + 2, 0);
     for (const Point& point : points) {
-      for (const Entry& entry : table.of(point)) ++starts_[bucket(entry.feature) + 2];
+      for (const Entry& entry : point.entries) ++starts_[bucket(entry.feature) + 2];
     }
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
     entries_.resize(count);
     for (Index j = 0; j < static_cast<Index>(points.size()); ++j) {
-      for (const Entry& entry : table.of(points[j])) {
+      for (const Entry& entry : points[j].entries) {
         entries_[starts_[bucket(entry.feature) + 1]++] = {entry.feature, j, entry.value};
       }
     }
   }
 
   /// Terms are added in the order of the features, so a pair's sum is the same in any block.
-  template <class Term>
-  void add_overlaps(Span<Entry> row, double* sums, Term term) const {
+  template <bool manhattan>
+  void add_overlaps(Span<Entry> row, double* sums) const {
     for (const Entry own : row) {
       const std::uint32_t* const range = &starts_[bucket(own.feature)];
-      for (const Entry& other : Span<Entry>(entries_.data() + range[0], range[1] - range[0])) {
-        sums[other.position] += term(own.value, other.value) * (other.feature == own.feature);
+      for (const Filed& other : Span<Filed>(entries_.data() + range[0], range[1] - range[0])) {
+        sums[other.position] +=
+            SparsePoints::term<manhattan>(own.value, other.value) * (other.feature == own.feature);
       }
     }
   }
 
  private:
+  struct Filed {
+    Index feature, position;
+    double value;
+  };
+
   std::uint32_t bucket(Index feature) const {
     return static_cast<std::uint32_t>(feature) * 0x9e3779b1u >> shift_;
   }
 
   int shift_ = 31;
   std::vector<std::uint32_t> starts_;
-  std::vector<Entry> entries_;
+  std::vector<Filed> entries_;
 };
 
-class SparsePoints final : public Similarity {
- public:
-  SparsePoints(std::shared_ptr<const Table> table, Distance distance, std::vector<Point> points)
-      : table_(std::move(table)), distance_(distance), points_(std::move(points)) {}
-
-  Index size() const override { return static_cast<Index>(points_.size()); }
-
-  Traits traits() const override {
-    Traits traits;
-    return traits;
+/// Appends a row's nonzero entries to the table, which has room for them.
+Point add_point(Table& table, const SparseView& rows, std::int64_t i, bool centred,
+                std::vector<double>& values) {
+  std::vector<Entry>& entries = table.entries;
+  const std::size_t first = entries.size();
+  values.clear();
+  for (std::int64_t j = rows.offsets[i]; j < rows.offsets[i + 1]; ++j) {
+    if (!std::isfinite(rows.values[j])) throw bad_coordinate(rows.values[j], i, rows.indices[j]);
+    if (rows.values[j] == 0) continue;
+    entries.push_back({rows.indices[j], 0, 0});
+    values.push_back(rows.values[j]);
   }
-
-  void block(Indices rows, Indices columns, double* out) const override {
-    constexpr std::int64_t kTileEntries = 1 << 15;
-    InvertedIndex index;
-    std::vector<Point> tile;
-    for (std::size_t first = 0; first < columns.size(); first += tile.size()) {
-      tile.clear();
-      for (std::int64_t room = kTileEntries; room > 0 && first + tile.size() < columns.size();) {
-        tile.push_back(points_[columns[first + tile.size()]]);
-        room -= tile.back().last - tile.back().first + 16;
-      }
-      index.build(*table_, tile);
-      for (std::size_t j = 0; j < rows.size(); ++j) {
-        fill(points_[rows[j]], tile, index, out + j * columns.size() + first);
-      }
-    }
-  }
-
-  SimilarityPtr select(Indices points) const override {
-    return std::make_shared<SparsePoints>(table_, distance_, take(points_, points));
-  }
-
-  std::vector<double> diagonal(Runtime&) const override { return std::vector<double>(size()); }
-
-  Copies copies(Runtime& runtime) const override {
-    std::vector<std::uint64_t> keys(size());
-    runtime.parallel_ranges(size(), 1024, [&](Index first, Index last) {
-      for (Index i = first; i < last; ++i) {
-        for (const Entry& entry : table_->of(points_[i])) {
-          keys[i] += Digests::term(entry.feature, entry.value);
-        }
-      }
-    });
-    const auto same = [&](Index a, Index b) { return separation(points_[a], points_[b]) == 0; };
-    return {first_equal(keys, same), diagonal(runtime)};
-  }
-
-  Tally tally(Span<double> weights, double low, double high, Runtime& runtime) const override {
-    return tally_blocks(*this, /*symmetric=*/true, weights, low, high, runtime);
-  }
-
- private:
-  void fill(const Point row, Span<Point> tile, const InvertedIndex& index, double* out) const {
-    std::fill_n(out, tile.size(), 0.0);
-    const Distance distance = distance_;
-    if (distance.manhattan()) {
-      index.add_overlaps(table_->of(row), out, [](double a, double b) {
-        return 0.5 * (std::abs(a) + std::abs(b) - std::abs(a - b));
-      });
+  Point point;
+  if (table.distance.angular()) {
+    const double absent = table.dimensions - static_cast<double>(values.size());
+    if (const auto mean = normalize(values.data(), values.size(), absent, centred)) {
+      point.mean = *mean;
     } else {
-      index.add_overlaps(table_->of(row), out, std::multiplies<>());
-    }
-    const double dimensions = table_->dimensions;
-    for (const Point& column : tile) {
-      double gap = row.size + column.size - 2 * (*out - dimensions * (row.mean * column.mean));
-      if (gap < row.limit + column.limit) gap = separation(row, column);
-      *out++ = distance.similarity(gap);
+      entries.resize(first);
+      entries.push_back({static_cast<Index>(rows.columns), 0, 0});
+      values = {1};
+      point.is_void = true;
     }
   }
-
-  /// Feature by feature: slower, but free of cancellation.
-  double separation(const Point& a, const Point& b) const {
-    const Span<Entry> left = table_->of(a), right = table_->of(b);
-    if (table_->unit && left.empty() != right.empty()) return 2;
-    const Entry *x = left.begin(), *y = right.begin();
-    const double shift = a.mean - b.mean;
-    double sum = 0, untouched = table_->dimensions;
-    for (; x != left.end() || y != right.end(); --untouched) {
-      const bool in_a = y == right.end() || (x != left.end() && x->feature <= y->feature);
-      const bool in_b = x == left.end() || (y != right.end() && y->feature <= x->feature);
-      const double difference = (in_a ? x++->value : 0) - (in_b ? y++->value : 0) - shift;
-      sum += distance_.manhattan() ? std::abs(difference) : difference * difference;
-    }
-    return sum + untouched * (shift * shift);
+  for (std::size_t j = 0; j < values.size(); ++j) {
+    entries[first + j].value = values[j];
+    point.raw_size += table.distance.manhattan() ? std::abs(values[j]) : values[j] * values[j];
   }
+  point.size = table.distance.angular() ? 1 : point.raw_size;
+  point.entries = {entries.data() + first, values.size()};
+  return point;
+}
 
-  std::shared_ptr<const Table> table_;
-  Distance distance_;
-  std::vector<Point> points_;
-};
-
-/// Scales the newest point to unit length, or empties it if it has no direction.
-void normalize(Table& table, Point& point, bool centred) {
-  const auto first = table.entries.begin() + point.first, last = table.entries.end();
-  const double absent = table.dimensions - static_cast<double>(last - first);
-  const auto is_level = [&](const Entry& entry) { return entry.value == first->value; };
-  if (first == last || (centred && absent == 0 && std::all_of(first, last, is_level))) {
-    table.entries.resize(point.last = point.first);
+/// Closes the gaps between the features where most are unused, as hashed ones are.
+void number_features(Table& table) {
+  if (table.dimensions < std::min(2.0 * table.entries.size(), 2e9)) {
+    table.features = static_cast<Index>(table.dimensions) + 1;
     return;
   }
-  // Dividing by the largest value first avoids overflow, and makes parallel rows equal.
-  double largest = 0, sum = 0;
-  for (auto x = first; x != last; ++x) largest = std::max(largest, std::abs(x->value));
-  for (auto x = first; x != last; ++x) sum += x->value /= largest;
-  const double mean = centred ? sum / table.dimensions : 0;
-  double squares = absent * mean * mean;
-  for (auto x = first; x != last; ++x) squares += (x->value - mean) * (x->value - mean);
-  const double length = std::sqrt(squares);
-  for (auto x = first; x != last; ++x) x->value /= length;
-  point.mean = mean / length;
+  std::vector<Index> used;
+  for (const Entry& entry : table.entries) used.push_back(entry.feature);
+  std::sort(used.begin(), used.end());
+  used.erase(std::unique(used.begin(), used.end()), used.end());
+  for (Entry& entry : table.entries) {
+    entry.feature = static_cast<Index>(std::lower_bound(used.begin(), used.end(), entry.feature) -
+                                       used.begin());
+  }
+  table.features = static_cast<Index>(used.size());
+}
+
+void fill_in_rests(Table& table, Span<Point> points, Runtime& runtime) {
+  std::vector<Index> counts(table.features);
+  for (const Entry& entry : table.entries) ++counts[entry.feature];
+  const bool manhattan = table.distance.manhattan();
+  runtime.parallel_ranges(points.size(), 1024, [&](std::size_t first, std::size_t last) {
+    std::vector<std::pair<Index, Entry*>> commonest;
+    for (const Point& point : points.slice(first, last - first)) {
+      commonest.clear();
+      for (const Entry& entry : point.entries) {
+        commonest.push_back(
+            {-counts[entry.feature], &table.entries[&entry - table.entries.data()]});
+      }
+      std::sort(commonest.begin(), commonest.end());
+      double sum = 0;
+      for (const auto& [count, entry] : commonest) {
+        const double value = entry->value * table.scale;
+        sum += manhattan ? std::abs(value) : value * value;
+        entry->rest =
+            static_cast<float>((manhattan ? sum : std::sqrt(sum)) * (1 + 0x1p-20) + 1e-30);
+      }
+    }
+  });
 }
 
 }  // namespace
 
-SimilarityPtr from_sparse_points(SparseView points, Metric metric, double power, bool centred) {
+Table::Table(Distance distance, double dimensions, Runtime& runtime)
+    : distance(distance),
+      dimensions(dimensions),
+      memory(runtime, "its copy of the sparse points", kSourceAdvice) {}
+
+void SparsePoints::block(Indices rows, Indices columns, double* out) const {
+  constexpr std::int64_t kEntriesAtOnce = 1 << 15;
+  Buckets buckets;
+  std::vector<Point> some;
+  for (std::size_t first = 0; first < columns.size(); first += some.size()) {
+    some.clear();
+    for (std::int64_t room = kEntriesAtOnce; room > 0 && first + some.size() < columns.size();) {
+      some.push_back(points_[columns[first + some.size()]]);
+      room -= static_cast<std::int64_t>(some.back().entries.size()) + 16;
+    }
+    buckets.build(some);
+    for (std::size_t j = 0; j < rows.size(); ++j) {
+      const Point row = points_[rows[j]];
+      double* const values = out + j * columns.size() + first;
+      std::fill_n(values, some.size(), 0.0);
+      table_->distance.manhattan() ? buckets.add_overlaps<true>(row.entries, values)
+                                   : buckets.add_overlaps<false>(row.entries, values);
+      for (std::size_t k = 0; k < some.size(); ++k) values[k] = separation(row, some[k], values[k]);
+      table_->distance.to_similarities(values, some.size());
+    }
+  }
+}
+
+SimilarityPtr SparsePoints::select(Indices points) const {
+  return std::make_shared<SparsePoints>(table_, take(points_, points));
+}
+
+Copies SparsePoints::copies(Runtime& runtime) const {
+  std::vector<std::uint64_t> keys(size());
+  runtime.parallel_ranges(size(), 1024, [&](Index first, Index last) {
+    for (Index i = first; i < last; ++i) {
+      for (const Entry& entry : points_[i].entries)
+        keys[i] += Digests::term(entry.feature, entry.value);
+    }
+  });
+  const auto same = [&](Index a, Index b) {
+    return separation_by_features(points_[a], points_[b]) == 0;
+  };
+  return {first_equal(keys, same), std::vector<double>(size())};
+}
+
+Tally SparsePoints::tally(Span<double> weights, double low, double high, Runtime& runtime) const {
+  return tally_blocks(*this, /*symmetric=*/true, weights, low, high, runtime);
+}
+
+/// Slower, but free of cancellation.
+double SparsePoints::separation_by_features(const Point& a, const Point& b) const {
+  if (a.is_void != b.is_void) return 2;
+  const Span<Entry> left = a.entries, right = b.entries;
+  const Entry *x = left.begin(), *y = right.begin();
+  const double shift = a.mean - b.mean;
+  double sum = 0, untouched = table_->dimensions;
+  for (; x != left.end() || y != right.end(); --untouched) {
+    const bool in_a = y == right.end() || (x != left.end() && x->feature <= y->feature);
+    const bool in_b = x == left.end() || (y != right.end() && y->feature <= x->feature);
+    const double difference = (in_a ? x++->value : 0) - (in_b ? y++->value : 0) - shift;
+    sum += table_->distance.manhattan() ? std::abs(difference) : difference * difference;
+  }
+  return sum + untouched * (shift * shift);
+}
+
+SimilarityPtr from_sparse_points(SparseView points, Runtime& runtime, Metric metric, double power) {
   require(metric != Metric::great_circle, "metric must not be great_circle for sparse points");
-  require(!centred || metric == Metric::cosine, "centred needs the cosine metric");
   require(points.columns > 0, "data is empty: its points have no features");
   require(points.columns <= std::numeric_limits<Index>::max(), "data has more than 2^31 features");
   check_structure(points);
-  const Distance distance(metric, power);
-  const auto table = std::make_shared<Table>(
-      Table{{}, static_cast<double>(points.columns), metric == Metric::cosine});
-  std::vector<Entry>& entries = table->entries;
-  entries.reserve(points.offsets[points.rows]);
+  const auto table = std::make_shared<Table>(Distance(metric, power),
+                                             static_cast<double>(points.columns), runtime);
+  const std::size_t room = points.offsets[points.rows] + points.rows;
+  table->memory.add(static_cast<double>(room * sizeof(Entry) + points.rows * sizeof(Point)));
+  table->entries.reserve(room);
   std::vector<Point> rows(points.rows);
-  double largest = 0;
+  std::vector<double> values;
   for (std::int64_t i = 0; i < points.rows; ++i) {
-    Point& point = rows[i];
-    point.first = static_cast<std::int64_t>(entries.size());
-    for (std::int64_t j = points.offsets[i]; j < points.offsets[i + 1]; ++j) {
-      const double value = points.values[j];
-      if (!std::isfinite(value)) throw bad_coordinate(value, i, points.indices[j]);
-      if (value != 0) entries.push_back({points.indices[j], 0, value});
-    }
-    point.last = static_cast<std::int64_t>(entries.size());
-    if (table->unit) normalize(*table, point, centred);
-    double size = 0;
-    for (const Entry& entry : table->of(point)) {
-      size += distance.manhattan() ? std::abs(entry.value) : entry.value * entry.value;
-      largest = std::max(largest, std::abs(entry.value));
-    }
-    point.size = table->unit ? 1 : size;
-    point.limit = table->unit && size == 0 ? kInfinity : size / 1024;
+    if (i % 4096 == 0) runtime.checkpoint();
+    rows[i] = add_point(*table, points, i, metric == Metric::correlation, values);
   }
-  distance.require_representable(table->unit ? 1 : largest, table->unit ? 1 : table->dimensions);
-  return std::make_shared<SparsePoints>(table, distance, std::move(rows));
+  double largest = 0;
+  for (const Entry& entry : table->entries) largest = std::max(largest, std::abs(entry.value));
+  const bool angular = table->distance.angular();
+  table->distance.require_representable(angular ? 1 : largest, angular ? 1 : table->dimensions);
+  table->scale = largest > 0 ? std::ldexp(1, -std::ilogb(largest)) : 1;
+  number_features(*table);
+  fill_in_rests(*table, rows, runtime);
+  return std::make_shared<SparsePoints>(table, std::move(rows));
 }
 
 }  // namespace affinityprop

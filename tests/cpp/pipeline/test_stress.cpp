@@ -118,7 +118,8 @@ TEST(sparse_arrays_with_a_random_entry_are_refused_or_solved) {
     }
     may_refuse([&] {
       const SparseView view = {n, n, offsets, indices, values};
-      const Problem problem(seed % 2 ? from_graph(view) : from_sparse_points(view),
+      Runtime runtime(1);
+      const Problem problem(seed % 2 ? from_graph(view) : from_sparse_points(view, runtime),
                             std::vector<double>(n, -3));
       check_steps(problem, fixed_length(0.9, 20, Engine::pruned));
     });

@@ -1,6 +1,6 @@
 // What any source can do through block() alone.
 
-#include "search/scan_search.hpp"
+#include "similarity/blocks.hpp"
 #include "similarity/shared.hpp"
 
 namespace affinityprop {
@@ -13,28 +13,46 @@ void Tally::merge(const Tally& other) {
   inside.insert(inside.end(), other.inside.begin(), other.inside.end());
 }
 
-void Similarity::tiles(Indices rows, Indices columns, std::size_t side, double* out) const {
+Tally tally_blocks(const Similarity& similarity, bool symmetric, Span<double> weights, double low,
+                   double high, Runtime& runtime) {
+  const Index n = similarity.size();
+  const std::vector<Index> points = index_range(0, n);
+  const auto count = [&](Index first, Index last, Tally& tally) {
+    const Indices rows = Indices(points).slice(first, last - first);
+    const auto add = [&](Indices columns, double times) {
+      const auto visit = [&](std::size_t j, Indices piece, const double* values) {
+        const Index place = rows[j] - piece[0];
+        const Index diagonal = place >= 0 && place < static_cast<Index>(piece.size()) ? place : -1;
+        tally_row(values, diagonal, weights.slice(piece[0], piece.size()), times * weights[rows[j]],
+                  tally);
+      };
+      for_each_piece(similarity, rows, columns, runtime, visit);
+    };
+    add(symmetric ? rows : points, 1);
+    if (symmetric) add(Indices(points).slice(last, n), 2);
+  };
+  return tally_rows(n, kBlockRows, low, high, runtime, count);
+}
+
+void Similarity::diagonal_blocks(Indices rows, Indices columns, std::size_t side,
+                                 double* out) const {
   for (std::size_t first = 0; first < rows.size(); first += side) {
     block(rows.slice(first, side), columns.slice(first, side), out + first * side);
   }
 }
 
-std::unique_ptr<Search> Similarity::search(Indices columns, Runtime& runtime) const {
-  return std::make_unique<ScanSearch>(*this, columns, runtime);
-}
-
-std::vector<Index> Similarity::locality_order(Runtime&) const { return index_range(0, size()); }
-
 std::vector<double> Similarity::diagonal(Runtime& runtime) const {
+  // A call to the user's function costs as much as many pairs do.
+  const std::size_t side = traits().repeatable ? 1 : 32;
+  const std::vector<Index> points = index_range(0, size());
   std::vector<double> values(size());
-  const std::size_t side = traits().stored ? 1 : 32;
-  runtime.parallel_ranges(size(), 1024, [&](std::size_t first, std::size_t last) {
-    const std::vector<Index> points = index_range(first, last);
-    std::vector<double> square(side * side);
-    for (std::size_t start = 0; start < points.size(); start += side) {
-      const Indices part = Indices(points).slice(start, side);
-      block(part, part, square.data());
-      for (std::size_t j = 0; j < part.size(); ++j) values[part[j]] = square[j * (part.size() + 1)];
+  runtime.parallel_ranges(size(), 4096, [&](std::size_t first, std::size_t last) {
+    const Indices part = Indices(points).slice(first, last - first);
+    std::vector<double> squares(part.size() * side);
+    diagonal_blocks(part, part, side, squares.data());
+    for (std::size_t j = 0; j < part.size(); ++j) {
+      const std::size_t start = j - j % side, width = part.slice(start, side).size();
+      values[first + j] = squares[start * side + (j - start) * (width + 1)];
     }
   });
   return values;

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "affinityprop/similarity.hpp"
+
+namespace affinityprop {
+
+/// The links with s(i, k) >= `least_similarity`, and the diagonal, as a graph that owns its arrays.
+/// Searches find them without an n by n array, and they count against the runtime's memory limit.
+SimilarityPtr within_limit(const Similarity& similarity, double least_similarity, Runtime& runtime);
+
+}  // namespace affinityprop
