@@ -1,7 +1,7 @@
-#include <pybind11/stl.h>
 #include "affinityprop/edge_list.hpp"
-
+#include "affinityprop/sets.hpp"
 #include "affinityprop/sparse_points.hpp"
+#include "affinityprop/strings.hpp"
 #include "bindings.hpp"
 
 namespace affinityprop::bindings {
@@ -15,6 +15,13 @@ MatrixView<T> matrix_view(const py::array_t<T, 0>& array) {
   }
   return {array.data(), array.shape(0), array.shape(1), array.strides(0) / item,
           array.strides(1) / item};
+}
+
+using Shape = std::pair<std::int64_t, std::int64_t>;
+
+SparseView sparse_view(const Array<std::int64_t>& offsets, const Array<Index>& indices,
+                       const Array<double>& values, Shape shape) {
+  return {shape.first, shape.second, view(offsets), view(indices), view(values)};
 }
 
 /// The source, holding on to what it borrows. (py::keep_alive<0, N> crashes on a failed overload.)
@@ -37,13 +44,14 @@ void bind_dense_sources(py::module_& module) {
       py::arg("points").noconvert(), py::arg("runtime"), py::arg("metric"), py::arg("power"));
   module.def(
       "from_matrix",
-      [](const py::array_t<T, 0>& matrix, Runtime& runtime, double distance_power, int triangle) {
-        const MatrixForm form = {distance_power, static_cast<MatrixForm::Triangle>(triangle)};
+      [](const py::array_t<T, 0>& matrix, Runtime& runtime, double distance_power,
+         MatrixForm::Triangle triangle) {
+        const MatrixForm form = {distance_power, triangle};
         const MatrixView<T> view = matrix_view(matrix);
         return borrowing(without_gil([&] { return from_matrix(view, runtime, form); }), matrix);
       },
-      py::arg("matrix").noconvert(), py::arg("runtime"), py::arg("distance_power") = 0.0,
-      py::arg("triangle") = 0);
+      py::arg("matrix").noconvert(), py::arg("runtime"), py::arg("distance_power"),
+      py::arg("triangle"));
 }
 
 SimilarityPtr from_callable(Index size, std::function<Array<double>(py::array, py::array)> call,
@@ -51,7 +59,7 @@ SimilarityPtr from_callable(Index size, std::function<Array<double>(py::array, p
   return from_function(
       size,
       [call = std::move(call)](Indices rows, Indices columns, double* out) {
-        const py::gil_scoped_acquire acquire;
+        const WithGil held;
         const Array<double> values = call(Array<Index>(rows.size(), rows.data()),
                                           Array<Index>(columns.size(), columns.data()));
         if (static_cast<std::size_t>(values.size()) != rows.size() * columns.size()) {
@@ -85,18 +93,14 @@ void bind_similarity(py::module_& module) {
       .value("correlation", Metric::correlation)
       .value("great_circle", Metric::great_circle);
 
+  py::enum_<MatrixForm::Triangle>(module, "Triangle")
+      .value("whole", MatrixForm::whole)
+      .value("lower", MatrixForm::lower)
+      .value("upper", MatrixForm::upper);
+
   py::class_<Similarity, SimilarityPtr>(module, "Similarity", py::dynamic_attr())
       .def("__len__", &Similarity::size)
       .def("block", &block)
-      .def("select",
-           [](const Similarity& self, const Array<Index>& points) {
-             return borrowing(without_gil([&] { return self.select(view(points)); }),
-                              py::cast(&self));
-           })
-      .def("locality_order",
-           [](const Similarity& self, Runtime& runtime) {
-             return to_array(without_gil([&] { return locality_order(self, runtime); }));
-           })
       .def("diagonal",
            [](const Similarity& self, Runtime& runtime) {
              return to_array(without_gil([&] { return self.diagonal(runtime); }));
@@ -122,36 +126,37 @@ void bind_similarity(py::module_& module) {
   module.def(
       "from_graph",
       [](const Array<std::int64_t>& offsets, const Array<Index>& indices,
-         const Array<double>& values, std::pair<std::int64_t, std::int64_t> shape) {
-        const SparseView graph = {shape.first, shape.second, view(offsets), view(indices),
-                                  view(values)};
-        return borrowing(without_gil([&] { return from_graph(graph); }),
+         const Array<double>& values, Shape shape, double distance_power) {
+        const SparseView graph = sparse_view(offsets, indices, values, shape);
+        return borrowing(without_gil([&] { return from_graph(graph, distance_power); }),
                          py::make_tuple(offsets, indices, values));
       },
       py::arg("offsets").noconvert(), py::arg("indices").noconvert(), py::arg("values").noconvert(),
-      py::arg("shape"));
+      py::arg("shape"), py::arg("distance_power"));
   module.def("from_sparse_points", [](const Array<std::int64_t>& offsets,
                                       const Array<Index>& indices, const Array<double>& values,
-                                      std::pair<std::int64_t, std::int64_t> shape, Metric metric,
-                                      double power, std::variant<bool, Runtime*> last) {
-    Runtime unlimited;
-    Runtime& runtime = last.index() ? *std::get<1>(last) : unlimited;
-    if (!last.index() && std::get<0>(last)) metric = Metric::correlation;
-    const SparseView rows = {shape.first, shape.second, view(offsets), view(indices), view(values)};
+                                      Shape shape, Runtime& runtime, Metric metric, double power) {
+    const SparseView rows = sparse_view(offsets, indices, values, shape);
     return without_gil([&] { return from_sparse_points(rows, runtime, metric, power); });
   });
-  module.def("from_function", &from_callable);
-
-  module.def("quantile", [](const Similarity& similarity, double q, const Array<double>& weights,
-                            const Array<double>& diagonal, std::uint64_t seed, Runtime& runtime) {
-    if (diagonal.size() > weights.size()) throw py::value_error("diagonal is too long");
-    std::vector<WeightedValue> extra(diagonal.size());
-    for (std::size_t i = 0; i < extra.size(); ++i) {
-      extra[i] = {view(diagonal)[i], view(weights)[i] * view(weights)[i]};
-    }
-    return without_gil(
-        [&] { return quantile(similarity, q, view(weights), extra, seed, runtime); });
+  module.def("from_sets", [](const Array<std::int64_t>& offsets, const Array<Index>& indices,
+                             const Array<double>& values, Shape shape, Runtime& runtime,
+                             double divisor, double power) {
+    const SparseView sets = sparse_view(offsets, indices, values, shape);
+    return without_gil([&] { return from_sets(sets, runtime, {divisor, power}); });
   });
+  module.def("from_bits", [](const py::array_t<std::uint8_t, 0>& bits, Runtime& runtime,
+                             double divisor, double power) {
+    const MatrixView<std::uint8_t> rows = matrix_view(bits);
+    return without_gil([&] { return from_bits(rows, runtime, {divisor, power}); });
+  });
+  module.def("from_strings",
+             [](const Array<std::int64_t>& offsets, const Array<std::uint32_t>& code_points,
+                Runtime& runtime, double power) {
+               return without_gil(
+                   [&] { return from_strings(view(offsets), view(code_points), runtime, power); });
+             });
+  module.def("from_function", &from_callable);
 }
 
 }  // namespace affinityprop::bindings

@@ -8,31 +8,39 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse, special
 
-from . import _blocks, _checks, _core, _gower, _graphs, _matrices
+from . import _blocks, _checks, _core, _discrete, _gower, _graphs, _matrices
 from ._remedies import remedy
-from ._types import Affinity, Floats, Indices
+from ._types import Affinity, Floats
 
 _METRICS = {
     "euclidean": _core.Metric.euclidean,
     "manhattan": _core.Metric.manhattan,
     "cosine": _core.Metric.cosine,
-    "correlation": _core.Metric.cosine,
+    "correlation": _core.Metric.correlation,
     "haversine": _core.Metric.great_circle,
+}
+_DISCRETE = {
+    "levenshtein": _discrete.from_strings,
+    "jaccard": _discrete.from_members,
+    "hamming": _discrete.from_categories,
 }
 # SciPy's names for distances of ours, and the power of ours that they are.
 _ALIASES = {
     "cityblock": ("manhattan", 1),
+    "matching": ("hamming", 1),
     "minkowski": ("euclidean", 1),
     "sqeuclidean": ("euclidean", 2),
 }
 _READERS: dict[str, Callable[[Any, _core.Runtime | None], Any]] = {
     "precomputed": _matrices.square,
     "distances": partial(_matrices.square, distances=True),
-    **dict.fromkeys(_METRICS, _checks.features),
+    **dict.fromkeys([*_METRICS, *_ALIASES], _checks.features),
     "haversine": _checks.places,
     "levenshtein": _checks.strings,
+    "jaccard": _discrete.members,
+    "hamming": _discrete.categories,
+    "matching": _discrete.categories,
     "gower": _gower.cells,
-    **dict.fromkeys(_ALIASES, _checks.features),
     **{name: partial(_blocks.scipy_points, metric=name) for name in _blocks.SCIPY_METRICS},
 }
 # What a distance learns from the data as a whole, such as the columns' ranges.
@@ -45,27 +53,22 @@ class Source:
 
     similarity: _core.Similarity
     kind: Literal["computed", "matrix", "graph"]
-    diagonal: Floats
-    # For each row, the first that is interchangeable with it, and its similarity to such a row.
-    first_copy: Indices
-    copy_similarity: Floats
-    may_forbid_links: bool
-    # From `checked`, unless it is on other machines.
+    # From `checked`, unless that was never built here.
     data: Any = None
 
 
 def make_source(
     data: Any, affinity: Affinity, power: float | None, runtime: _core.Runtime
 ) -> Source:
+    if is_precomputed(affinity) and (triangle := _matrices.padded_triangle(data)):
+        matrix, half = triangle
+        power = exponent(affinity, power)
+        return Source(_core.from_matrix(matrix, runtime, power or 0, half), "matrix")
     data = checked(data, affinity, runtime)
     similarity = make_similarity(data, affinity, power, runtime)
-    diagonal = similarity.diagonal(runtime)
-    copies = similarity.copies(runtime)
     if not is_precomputed(affinity):
-        return Source(similarity, "computed", diagonal, *copies, callable(affinity), data)
-    return Source(
-        similarity, "graph" if sparse.issparse(data) else "matrix", diagonal, *copies, True, data
-    )
+        return Source(similarity, "computed", data)
+    return Source(similarity, "graph" if sparse.issparse(data) else "matrix", data)
 
 
 def is_precomputed(affinity: object) -> bool:
@@ -135,77 +138,34 @@ def make_similarity(
     if callable(affinity):
         return _blocks.from_callable(data, affinity)
     if power is None or affinity == "distances":
-        return _from_precomputed(data, power, runtime)
+        if sparse.issparse(data):
+            return _core.from_graph(*_checks.compressed(data, runtime), power or 0)
+        return _core.from_matrix(data, runtime, power or 0, _core.Triangle.whole)
     if affinity in _ALIASES:
         affinity, factor = _ALIASES[affinity]
         power *= factor
     if affinity in _METRICS:
         return _from_points(data, affinity, power, runtime)
-    if affinity == "levenshtein":
-        return _blocks.from_strings(data, power)
+    if affinity in _DISCRETE:
+        return _DISCRETE[affinity](data, power, runtime)
     scale = scale or scale_of(data, affinity)
     if affinity == "gower":
         return _gower.from_cells(data, power, **scale)
     return _blocks.from_scipy(data, affinity, power, scale)
 
 
-def _from_precomputed(data: Any, power: float | None, runtime: _core.Runtime) -> _core.Similarity:
-    """With a `power`, `data` holds distances."""
-    if sparse.issparse(data):
-        offsets, indices, values, shape = _compressed(data, runtime)
-        if power is not None:
-            _checks.room(runtime, values.nbytes, "A graph of similarities")
-            values = _matrices.similarities(values, power)
-        return _core.from_graph(offsets, indices, values, shape)
-    if power is not None:
-        _checks.room(runtime, 8 * data.size, "A matrix of similarities")
-        data = _matrices.similarities(data, power)
-    return _core.from_matrix(data, runtime)
-
-
 def _from_points(
     data: Any, affinity: str, power: float, runtime: _core.Runtime
 ) -> _core.Similarity:
-    metric, centred = _METRICS[affinity], affinity == "correlation"
+    metric = _METRICS[affinity]
     if sparse.issparse(data):
-        return _core.from_sparse_points(*_compressed(data, runtime), metric, power, centred)
+        return _core.from_sparse_points(*_checks.compressed(data, runtime), runtime, metric, power)
     if affinity == "haversine":
         data = _on_the_sphere(data)
-    elif metric == _core.Metric.cosine:
-        data = directions(data, centred)
     return _core.from_points(data, runtime, metric, power)
-
-
-def _compressed(
-    rows: sparse.csr_array, runtime: _core.Runtime
-) -> tuple[Indices, Indices, Floats, tuple[int, int]]:
-    if rows.indices.dtype != np.int32:
-        _checks.room(runtime, 4 * rows.nnz, "A CSR matrix with indices of int32")
-    offsets = np.require(rows.indptr, np.int64, ["C", "A"])
-    indices = np.require(rows.indices, np.int32, ["C", "A"])
-    return offsets, indices, np.require(rows.data, None, ["C", "A"]), rows.shape
 
 
 def _on_the_sphere(places: Floats) -> Floats:
     """Sines of degrees are exact at the poles and the date line, so equal places stay equal."""
     sine, cosine = special.sindg(places), special.cosdg(places)
     return np.column_stack([cosine[:, 0] * cosine[:, 1], cosine[:, 0] * sine[:, 1], sine[:, 0]])
-
-
-def directions(points: Floats, centred: bool) -> Floats:
-    """Unit vectors. Rows that have no direction share a new axis, at right angles to the rest."""
-    rows = points.astype(np.float64)
-    if centred:
-        # Unlike the mean, the first value leaves a constant row exactly zero.
-        rows /= 2
-        rows -= rows[:, :1].copy()
-    # Dividing by the largest value first avoids overflow, and makes parallel rows equal.
-    largest = np.maximum(rows.max(axis=1), -rows.min(axis=1))
-    is_void = largest == 0
-    rows /= (largest + is_void)[:, None]
-    if centred:
-        rows -= rows.mean(axis=1, keepdims=True)
-    if is_void.any():
-        rows = np.column_stack([rows, is_void])
-    rows /= np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
-    return rows

@@ -1,4 +1,4 @@
-"""Similarities that Python computes a block at a time: a caller's function, edits and SciPy's."""
+"""Similarities that Python computes a block at a time: a caller's function, or SciPy's metrics."""
 
 from collections.abc import Callable, Hashable
 from itertools import pairwise
@@ -80,25 +80,11 @@ def from_distances(
     return _core.from_function(items.shape[0], block, _first_equal(items))
 
 
-def from_strings(strings: Any, power: float) -> _core.Similarity:
-    try:
-        from rapidfuzz import process
-        from rapidfuzz.distance import Levenshtein
-    except ImportError as error:
-        raise ImportError(
-            'affinity="levenshtein" needs rapidfuzz: install affinityprop[text]'
-        ) from error
-
-    def edits(rows: Indices, columns: Indices) -> Floats:
-        left, right = strings[rows].tolist(), strings[columns].tolist()
-        return process.cdist(left, right, scorer=Levenshtein.distance, dtype=np.float64)
-
-    return from_distances(strings, edits, power)
-
-
 def scipy_points(data: Any, runtime: _core.Runtime | None, metric: str) -> Floats:
     if sparse.issparse(data):
-        raise ValueError(f"{metric!r} is SciPy's metric, and needs dense data: pass data.toarray()")
+        raise ValueError(
+            f"{metric!r} is SciPy's metric, and needs dense data, not sparse: pass data.toarray()"
+        )
     points = _checks.points(data, runtime)
     if metric == "jensenshannon":
         is_bad = (points.min(axis=1) < 0) | (points.max(axis=1) == 0)

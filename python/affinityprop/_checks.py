@@ -16,7 +16,7 @@ from sklearn.utils import check_random_state
 
 from . import _tables
 from ._core import Runtime
-from ._types import Floats, Seed
+from ._types import Floats, Indices, Seed
 
 
 def choice(name: str, value: object, options: Collection[str | None]) -> None:
@@ -101,24 +101,25 @@ def _require_resolution(name: str, integers: NDArray[Any]) -> None:
         )
 
 
-def _is_vector(item: Any) -> bool:
+def is_vector(item: Any) -> bool:
     return isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim == 1)
 
 
 def _holds_vectors(array: NDArray[Any]) -> bool:
-    return array.dtype.kind == "O" and array.ndim == 1 and any(map(_is_vector, array))
+    return array.dtype.kind == "O" and array.ndim == 1 and any(map(is_vector, array))
 
 
-def _stacked(vectors: NDArray[Any], data: Any, runtime: Runtime | None) -> Floats:
+def _stacked(vectors: NDArray[Any], data: Any, runtime: Runtime | None) -> NDArray[Any]:
     for row, vector in enumerate(vectors):
-        if not _is_vector(vector):
+        if not is_vector(vector):
             raise ValueError(f"data has {vector!r} at {_tables.place(data, row)}, among vectors")
         if len(vector) != len(vectors[0]):
             raise ValueError(
                 f"data has a vector of {len(vector)} values at {_tables.place(data, row)}, but "
                 f"the first has {len(vectors[0])}"
             )
-    return floats("data", vectors.tolist(), runtime)
+    _room_for_floats(runtime, len(vectors) * np.asarray(vectors[0]).nbytes)
+    return np.array(vectors.tolist())
 
 
 def _column_numbers(data: Any, name: Any, column: nw.Series[Any], runtime: Runtime | None) -> Any:
@@ -152,17 +153,24 @@ def _frame_numbers(data: Any, runtime: Runtime | None) -> Any:
     parts = [_column_numbers(data, *column, runtime) for column in _tables.columns(data)]
     if len(parts) == 1:
         return parts[0].reshape(len(frame), -1)
-    _room_for_floats(runtime, 8 * sum(part.size for part in parts))
+    _room_for_floats(
+        runtime, max(part.itemsize for part in parts) * sum(part.size for part in parts)
+    )
     return np.column_stack(parts)
 
 
-def table(data: Any, runtime: Runtime | None = None, order: Any = "K") -> Floats:
-    """Dense two-dimensional data. A column of vectors is a table too."""
+def unwrapped(data: Any, runtime: Runtime | None = None) -> Any:
+    """A table or a column of vectors as an array, of the type that its numbers have."""
     if _tables.is_table(data):
-        data = _frame_numbers(data, runtime)
-    elif not isinstance(data, list | tuple) and _holds_vectors(np.asarray(data)):
-        data = _stacked(np.asarray(data), None, runtime)
-    array = floats("data", data, runtime, order)
+        return _frame_numbers(data, runtime)
+    if not isinstance(data, list | tuple) and _holds_vectors(column := np.asarray(data)):
+        return _stacked(column, None, runtime)
+    return data
+
+
+def table(data: Any, runtime: Runtime | None = None, order: Any = "K") -> Floats:
+    """Dense two-dimensional data."""
+    array = floats("data", unwrapped(data, runtime), runtime, order)
     if array.size == 0:
         raise ValueError(f"data is empty: its shape is {array.shape}")
     if array.ndim != 2:
@@ -300,3 +308,16 @@ def sparse_rows(data: Any, runtime: Runtime | None = None) -> sparse.csr_array:
         # Zeros pad the blocks.
         rows.eliminate_zeros()
     return rows
+
+
+def compressed(
+    rows: sparse.csr_array, runtime: Runtime
+) -> tuple[Indices, Indices, Floats, tuple[int, int]]:
+    """The result of `sparse_rows`, as the core takes it."""
+    if rows.indices.dtype != np.int32:
+        if rows.shape[1] > 2**31:
+            raise ValueError(f"data must have at most 2**31 columns, not {rows.shape[1]}")
+        room(runtime, 4 * rows.nnz, "A CSR matrix with indices of int32")
+    offsets = np.require(rows.indptr, np.int64, ["C", "A"])
+    indices = np.require(rows.indices, np.int32, ["C", "A"])
+    return offsets, indices, np.require(rows.data, None, ["C", "A"]), rows.shape

@@ -28,30 +28,56 @@ class Metric:
     euclidean: ClassVar[Metric]
     manhattan: ClassVar[Metric]
     cosine: ClassVar[Metric]
+    correlation: ClassVar[Metric]
     great_circle: ClassVar[Metric]
+
+class Triangle:
+    whole: ClassVar[Triangle]
+    lower: ClassVar[Triangle]
+    upper: ClassVar[Triangle]
 
 class Similarity:
     def __len__(self) -> int: ...
     def block(self, rows: Indices, columns: Indices, /) -> Floats: ...
-    def select(self, points: Indices, /) -> Similarity: ...
-    def locality_order(self, runtime: Runtime, /) -> Indices: ...
     def diagonal(self, runtime: Runtime, /) -> Floats: ...
     def copies(self, runtime: Runtime, /) -> tuple[Indices, Floats]: ...
 
 def from_points(points: Floats, runtime: Runtime, metric: Metric, power: float) -> Similarity: ...
-def from_matrix(matrix: Floats, runtime: Runtime) -> Similarity: ...
+def from_matrix(
+    matrix: Floats, runtime: Runtime, distance_power: float, triangle: Triangle
+) -> Similarity: ...
 def from_graph(
-    offsets: Indices, indices: Indices, values: Floats, shape: tuple[int, int]
+    offsets: Indices,
+    indices: Indices,
+    values: Floats,
+    shape: tuple[int, int],
+    distance_power: float,
 ) -> Similarity: ...
 def from_sparse_points(
     offsets: Indices,
     indices: Indices,
     values: Floats,
     shape: tuple[int, int],
+    runtime: Runtime,
     metric: Metric,
     power: float,
-    centred: bool,
     /,
+) -> Similarity: ...
+def from_sets(
+    offsets: Indices,
+    indices: Indices,
+    values: Floats,
+    shape: tuple[int, int],
+    runtime: Runtime,
+    divisor: float,
+    power: float,
+    /,
+) -> Similarity: ...
+def from_bits(
+    bits: NDArray[np.uint8], runtime: Runtime, divisor: float, power: float, /
+) -> Similarity: ...
+def from_strings(
+    offsets: Indices, code_points: NDArray[np.uint32], runtime: Runtime, power: float, /
 ) -> Similarity: ...
 def from_function(
     size: int, block: Callable[[Indices, Indices], ArrayLike], first_equal: Indices, /

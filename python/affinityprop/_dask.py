@@ -57,9 +57,7 @@ class Team:
         if not self.is_remote:
             return make_source(self.data, self._affinity, self._power, runtime)
         self._deal(_core.split_rows(len(self.data), len(self._addresses)))
-        similarity = _core.from_team(self._link())
-        diagonal, copies = similarity.diagonal(runtime), similarity.copies(runtime)
-        return Source(similarity, "matrix", diagonal, *copies, may_forbid_links=True)
+        return Source(_core.from_team(self._link()), "matrix")
 
     def serve(self, options: _core.Options, n_rows: int) -> None:
         """Has the workers pass the messages of the run with these options."""

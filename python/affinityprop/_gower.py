@@ -1,5 +1,6 @@
 """Gower's distance, for tables of numbers and categories with missing values."""
 
+from datetime import date, datetime, time, timezone
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -21,7 +22,9 @@ def cells(data: Any, runtime: _core.Runtime | None = None) -> Cells:
     if _tables.is_table(data):
         parts = [(_tables.values(each), each.dtype) for _, each in _tables.columns(data)]
     elif sparse.issparse(data) or (array := _rows(data)).ndim != 2:
-        raise ValueError('affinity="gower" takes a dense table, with a row for each point')
+        raise ValueError(
+            'affinity="gower" takes a table with a row for each point, and no sparse matrix'
+        )
     else:
         parts = [(column, nw.Unknown()) for column in array.T]
     if not (parts and len(parts[0][0])):
@@ -53,6 +56,9 @@ def _cell(value: Any, is_category: bool) -> float | str | None:
             return None
         # A column of whole numbers turns to floats where one is missing.
         return str(value).removesuffix(".0") if is_category else float(value)
+    if isinstance(value, date) and not is_category:
+        moment = value if isinstance(value, datetime) else datetime.combine(value, time())
+        return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
     return None if value is None else str(value)
 
 

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.spatial.distance import squareform
 
 from . import _checks, _graphs, _tables
-from ._core import Runtime
+from ._core import Runtime, Triangle
 from ._types import Floats
 
 _WHOLE = "A whole square matrix"
@@ -105,16 +105,32 @@ def _is_padded_above(matrix: Floats) -> bool:
     return corner == 0 and len(matrix) > 2 and not any(matrix[i, i + 1 :].any() for i in rows)
 
 
-def _completed(matrix: Floats, distances: bool, runtime: Runtime | None) -> Floats:
-    """A padded triangle stands for the symmetric matrix."""
+def _filled_half(matrix: Floats) -> Triangle:
     above, below = _is_padded_above(matrix), _is_padded_above(matrix.T)
     if above and below and math.isnan(matrix[0, -1]) != math.isnan(matrix[-1, 0]):
         # Zeros that face NaN are values.
         above = math.isnan(matrix[0, -1])
     elif above == below:
+        return Triangle.whole
+    return Triangle.lower if above else Triangle.upper
+
+
+def padded_triangle(data: Any) -> tuple[Floats, Triangle] | None:
+    """The array and the half of it to read, if the core can do so in place."""
+    if not (type(data) is np.ndarray and data.ndim == 2 and 0 < len(data) == data.shape[1]):
+        return None
+    if data.dtype not in (np.float32, np.float64) or not data.flags.aligned:
+        return None
+    half = _filled_half(data)
+    return None if half == Triangle.whole or math.isnan(data[0, 0]) else (data, half)
+
+
+def _completed(matrix: Floats, distances: bool, runtime: Runtime | None) -> Floats:
+    """A padded triangle stands for the symmetric matrix."""
+    if (half := _filled_half(matrix)) == Triangle.whole:
         return matrix
     _checks.room(runtime, matrix.nbytes, _WHOLE)
-    lower = matrix if above else matrix.T
+    lower = matrix if half == Triangle.lower else matrix.T
     whole = np.empty(matrix.shape, matrix.dtype)
     for i in range(len(whole)):
         whole[i, : i + 1] = whole[: i + 1, i] = lower[i, : i + 1]

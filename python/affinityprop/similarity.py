@@ -98,12 +98,6 @@ def _tables(X: Any, Y: Any) -> tuple[Any, Any]:
 
 
 def _cosines(X: Any, Y: Any, affinity: str) -> Floats:
-    if sparse.issparse(X) or sparse.issparse(Y):
-        values = Pairs(X, Y, affinity, None).matrix()
-        values += 1
-    else:
-        left, right = _tables(X, Y)
-        both = left if Y is None else np.concatenate([left, right])
-        units = _affinities.directions(both, centred=affinity == "correlation")
-        values = units[: len(left)] @ units[-len(right) :].T
+    values = Pairs(X, Y, affinity, None).matrix()
+    values += 1
     return np.clip(values, -1, 1, out=values)

@@ -13,9 +13,9 @@ from scipy.spatial.distance import cdist, euclidean, pdist, squareform
 from sklearn.metrics.pairwise import haversine_distances
 
 import affinityprop as ap
-from affinityprop import _core
+from affinityprop import _checks, _core
 from affinityprop._affinities import make_source
-from affinityprop._blocks import SCIPY_METRICS
+from affinityprop._blocks import SCIPY_METRICS, _first_equal
 
 SCIPY_NAMES = {
     "euclidean": "euclidean",
@@ -148,8 +148,8 @@ def test_a_sparse_pair_has_the_same_bits_in_any_block(affinity):
 
 def test_sparse_rows_are_copies_whatever_zeros_they_store():
     points = sparse.csr_array(([1.0, 0, 1, 2], [0, 1, 0, 1], [0, 2, 3, 4]), (3, 2))
-    source = make_source(points, "euclidean", None, _core.Runtime(1, np.inf))
-    assert_array_equal(source.first_copy, [0, 0, 2])
+    evidence = ap.cluster(points).evidence
+    assert evidence[0] == evidence[1] > 0
 
 
 def test_sparse_results_do_not_depend_on_the_threads():
@@ -209,12 +209,7 @@ def test_a_callable_may_take_sets_and_their_copies_are_merged():
     ],
 )
 def test_equal_items_of_any_kind_are_copies_under_a_callable(data):
-    def zeros(a, b):
-        return np.zeros((a.shape[0], b.shape[0]))
-
-    assert_array_equal(
-        make_source(data, zeros, None, _core.Runtime(1, np.inf)).first_copy, [0, 1, 0]
-    )
+    assert_array_equal(_first_equal(_checks.items(data)), [0, 1, 0])
 
 
 @pytest.mark.parametrize("calls", [0, 70, 150])
@@ -288,8 +283,9 @@ def test_gower_takes_dates_as_numbers_and_coded_categories_as_categories():
     table = pd.DataFrame(
         {"day": pd.to_datetime(["2020-01-01", "2020-01-02", "2020-01-05"]), "zip": [1, 2, 9]}
     )
-    found = matrix_of(table.astype({"zip": "category"}), "gower")
-    assert_allclose(found, -squareform([1.25, 2, 1.75]) / 2)
+    for days in (table["day"], table["day"].dt.date):
+        found = matrix_of(table.astype({"zip": "category"}).assign(day=days), "gower")
+        assert_allclose(found, -squareform([1.25, 2, 1.75]) / 2)
 
 
 def test_gower_compares_new_rows_by_the_ranges_of_the_training_data():

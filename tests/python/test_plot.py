@@ -135,7 +135,7 @@ def test_arguments_that_do_not_fit_are_named(call, message):
 
 def test_places_have_longitude_across_and_spokes_go_the_short_way():
     places = np.array([[10.0, 178], [11, 179], [12, -179], [50, 0]])
-    result = replace(ap.cluster(places, affinity="haversine", n_clusters=2), _affinity="haversine")
+    result = ap.cluster(places, affinity="haversine", n_clusters=2)
     ax = ap.plot.clusters(places, result)
     assert_array_equal(ax.collections[1].get_offsets(), places[:, ::-1])
     assert np.ptp(ax.collections[0].get_segments(), axis=1).max() == 2

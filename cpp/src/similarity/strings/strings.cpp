@@ -1,0 +1,143 @@
+// Edit distances. One side of a block is packed into patterns, about a hundred names at a time,
+// and each string of the other side runs over all of them at once.
+
+#include "affinityprop/strings.hpp"
+
+#include "similarity/items.hpp"
+#include "similarity/strings/kernels.hpp"
+
+namespace affinityprop {
+namespace {
+
+using Text = Span<std::uint32_t>;
+
+int levels_for(Text text) { return std::max(1, static_cast<int>((text.size() + 63) / 64)); }
+
+/// Fills `Patterns`, and owns what they point to.
+class Packer {
+ public:
+  explicit Packer(std::size_t alphabet) : slots_(alphabet) {}
+
+  /// Empties it, for patterns of at most this many levels.
+  void restart(int levels) {
+    for (std::uint32_t symbol : symbols_) slots_[symbol] = 0;
+    symbols_.clear();
+    parts_.clear();
+    // Slot 0 is for the symbols that no pattern has.
+    matches_.assign(levels, {});
+    state_.resize(2 * levels);
+    patterns_ = {};
+    patterns_.levels = levels;
+    next_bit_ = 64;
+  }
+
+  /// False if there is no room for it.
+  bool add(Text text, std::size_t place) {
+    const std::size_t levels = patterns_.levels;
+    if (next_bit_ >= 64 || next_bit_ + text.size() > 64 || levels > 1) {
+      if (patterns_.words == kPatternWords) return false;
+      ++patterns_.words;
+      next_bit_ = 0;
+    }
+    const int word = patterns_.words - 1;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      matches_[slot_of(text[at]) * levels + at / 64].word[word] |= std::uint64_t{1}
+                                                                   << (next_bit_ + at % 64);
+    }
+    for (int level = 0; level < levels_for(text); ++level) {
+      const std::size_t count = text.size() - std::size_t{64} * level;
+      const std::uint64_t bits = count < 64 ? (std::uint64_t{1} << count) - 1 : ~std::uint64_t{0};
+      parts_.push_back({bits << next_bit_, place, level, word});
+      patterns_.used.word[word] |= bits << next_bit_;
+    }
+    patterns_.firsts.word[word] |= std::uint64_t{1} << next_bit_;
+    next_bit_ += text.size() + 1;
+    return true;
+  }
+
+  void compare(Text text, double* out) {
+    patterns_.slots = slots_.data();
+    patterns_.matches = matches_.data();
+    patterns_.parts = parts_.data();
+    patterns_.part_count = parts_.size();
+    string_kernels().negative_distances(patterns_, text.data(), text.size(), state_.data(), out);
+  }
+
+ private:
+  std::size_t slot_of(std::uint32_t symbol) {
+    if (slots_[symbol] == 0) {
+      symbols_.push_back(symbol);
+      slots_[symbol] = static_cast<std::int32_t>(symbols_.size());
+      matches_.resize(matches_.size() + patterns_.levels);
+    }
+    return slots_[symbol];
+  }
+
+  Patterns patterns_ = {};
+  std::size_t next_bit_ = 64;
+  std::vector<std::int32_t> slots_;
+  std::vector<std::uint32_t> symbols_;
+  std::vector<PatternBits> matches_, state_;
+  std::vector<PatternPart> parts_;
+};
+
+struct Strings {
+  /// Symbols are numbered from 0 up to `alphabet`.
+  Sequences<std::uint32_t> sequences;
+  std::size_t alphabet = 0;
+
+  void negative_distances(Indices rows, Indices columns, double* out) const {
+    // Packing the columns lets each text write along a row, but a few would leave the lanes empty.
+    const bool pack_rows = columns.size() < 2 * kPatternWords && columns.size() < rows.size();
+    const Indices packed = pack_rows ? rows : columns, texts = pack_rows ? columns : rows;
+    const std::size_t pattern_stride = pack_rows ? columns.size() : 1;
+    const std::size_t text_stride = pack_rows ? 1 : columns.size();
+
+    // Long patterns go first, with others of about their length.
+    const auto levels = [&](Index j) { return levels_for(sequences[packed[j]]); };
+    std::vector<Index> order = index_range(0, packed.size());
+    const auto is_long = [&](Index j) { return levels(j) > 1; };
+    const auto shorts = std::partition(order.begin(), order.end(), is_long);
+    std::sort(order.begin(), shorts, [&](Index a, Index b) { return levels(a) > levels(b); });
+
+    Packer packer(alphabet);
+    for (auto next = order.begin(); next != order.end();) {
+      const int most = levels(*next);
+      packer.restart(most);
+      while (next != order.end() && 2 * levels(*next) > most &&
+             packer.add(sequences[packed[*next]], *next * pattern_stride)) {
+        ++next;
+      }
+      for (std::size_t j = 0; j < texts.size(); ++j) {
+        packer.compare(sequences[texts[j]], out + j * text_stride);
+      }
+    }
+  }
+};
+
+}  // namespace
+
+SimilarityPtr from_strings(Span<std::int64_t> offsets, Span<std::uint32_t> code_points,
+                           Runtime& runtime, double power) {
+  require(!offsets.empty() && offsets[0] == 0 && std::is_sorted(offsets.begin(), offsets.end()) &&
+              static_cast<std::size_t>(offsets[offsets.size() - 1]) == code_points.size(),
+          "the offsets of the strings do not fit their code points");
+  runtime.require_room(4.0 * code_points.size() + 16.0 * offsets.size(), "its copy of the strings",
+                       kSourceAdvice);
+  Strings strings;
+  strings.sequences = {{offsets.begin(), offsets.end()}, {code_points.begin(), code_points.end()}};
+  std::vector<std::int32_t> numbers;
+  for (std::uint32_t& symbol : strings.sequences.values) {
+    require(symbol <= 0x10ffff, "a code point is out of range");
+    if (symbol >= numbers.size()) numbers.resize(symbol + 1, -1);
+    if (numbers[symbol] < 0) numbers[symbol] = static_cast<std::int32_t>(strings.alphabet++);
+    symbol = numbers[symbol];
+  }
+  for (std::size_t i = 1; power > 1 && i < offsets.size(); ++i) {
+    require(std::pow(offsets[i] - offsets[i - 1], power) < kLargestMagnitude,
+            "power is so large that the similarities overflow");
+  }
+  return from_items(std::move(strings), power);
+}
+
+}  // namespace affinityprop
