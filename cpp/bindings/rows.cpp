@@ -7,16 +7,25 @@ namespace {
 using Bytes = Array<std::uint8_t>;
 using Bounds = std::function<std::vector<Index>()>;
 /// Takes the shared message and each worker's own, and yields pairs of a worker and its reply.
-using Exchange = std::function<py::iterable(py::array, py::list)>;
+using Exchange = std::function<py::iterator(py::array, py::list)>;
+
+/// Null at the end.
+py::object next_of(const py::iterator& items) {
+  PyObject* item = nullptr;
+  enter_python([&] { item = PyIter_Next(items.ptr()); });
+  if (PyErr_Occurred()) throw py::error_already_set();
+  return py::reinterpret_steal<py::object>(item);
+}
 
 Team make_team(Bounds bounds, Exchange exchange) {
   return {std::move(bounds),
           [exchange = std::move(exchange)](Message shared, std::vector<Message> own,
                                            const Team::ReplySink& sink) {
-            const py::gil_scoped_acquire acquire;
+            const WithGil held;
             py::list arrays;
             for (Message& message : own) arrays.append(to_array(std::move(message)));
-            for (const py::handle item : exchange(to_array(std::move(shared)), arrays)) {
+            const py::iterator replies = exchange(to_array(std::move(shared)), arrays);
+            while (const py::object item = next_of(replies)) {
               const auto reply = item.cast<std::pair<std::size_t, Bytes>>();
               without_gil([&] { sink(reply.first, view(reply.second)); });
             }
@@ -27,17 +36,19 @@ Team make_team(Bounds bounds, Exchange exchange) {
 template <class T>
 void bind_slab(py::class_<Worker>& worker) {
   using Chunks = std::vector<py::array_t<T, py::array::c_style>>;
-  worker.def(py::init([](const Chunks& chunks, Index first_row, std::shared_ptr<Runtime> runtime) {
+  worker.def(py::init([](const Chunks& chunks, Index first_row, double distance_power,
+                         std::shared_ptr<Runtime> runtime) {
                std::vector<MatrixView<T>> views;
                for (const auto& chunk : chunks) {
                  views.push_back({chunk.data(), chunk.shape(0), chunk.shape(1)});
                }
                return without_gil([&] {
-                 return std::make_unique<Worker>(from_slab(views, first_row, *runtime), runtime);
+                 return std::make_unique<Worker>(
+                     from_slab(views, first_row, *runtime, distance_power), runtime);
                });
              }),
-             py::arg("chunks").noconvert(), py::arg("first_row"), py::arg("runtime").none(false),
-             py::keep_alive<1, 2>());
+             py::arg("chunks").noconvert(), py::arg("first_row"), py::arg("distance_power"),
+             py::arg("runtime").none(false), py::keep_alive<1, 2>());
 }
 
 }  // namespace
@@ -56,21 +67,11 @@ void bind_rows(py::module_& module) {
 
   py::class_<Team>(module, "Team").def(py::init(&make_team));
   module.def("split_rows", &split_rows);
-  module.def("from_team", &from_team, py::call_guard<py::gil_scoped_release>());
-  module.def("propagate_on", [](ClusterOptions& options, Team team, int workers,
-                                std::function<void(std::vector<Index>)> deal) {
-    options.propagator = [=](const Problem& problem, const Options& messages, Indices rows,
-                             std::shared_ptr<Neighbors> lists) {
-      // The dense engine is chosen only for problems too small to be worth sending.
-      if (uses_dense_engine(problem, messages)) return propagate(problem, messages, lists);
-      const std::vector<Index> split = split_rows(problem.size(), workers);
-      // Merging copies shifts the points against a matrix's rows, which then have to follow.
-      std::vector<Index> bounds = split;
-      for (std::size_t w = 1; w + 1 < split.size(); ++w) bounds[w] = rows[split[w]];
-      deal(bounds);
-      return propagate(problem, messages, rows, split, team);
-    };
-  });
+  module.def("from_team", &from_team, py::call_guard<WithoutGil>());
+  module.def("propagate_on",
+             [](ClusterOptions& options, Team team, int workers, Index rows, Deal deal) {
+               options.propagator = propagator_on(std::move(team), workers, rows, std::move(deal));
+             });
 }
 
 }  // namespace affinityprop::bindings

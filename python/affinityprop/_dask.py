@@ -1,9 +1,7 @@
 """Spreads a job's rows over the workers of a Dask cluster."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import Any
 
 import cloudpickle
@@ -11,16 +9,18 @@ import dask.array
 import distributed
 import numpy as np
 from dask.base import is_dask_collection
+from dask.sizeof import sizeof
 from scipy import sparse
 
-from . import _core
-from ._actor import Bytes, Rows
-from ._affinities import Source, checked, make_source
+from . import _affinities, _core
+from ._actor import Bytes
+from ._affinities import Source
 from ._settings import Settings
 from ._types import Affinity
+from ._workers import Workers
 
-# Seconds between looks at whether the workers are alive, while they are silent.
-_PATIENCE = 0.25
+# A matrix is sent in pieces of this many bytes, as each is copied on its way.
+_PIECE = 2**22
 
 
 class Team:
@@ -34,131 +34,114 @@ class Team:
         settings: Settings,
         tick: Callable[[], None] | None,
     ) -> None:
-        self._client, self._settings, self._tick = settings.client, settings, tick
-        self._addresses: list[str] = sorted(self._client.nthreads())
-        if not self._addresses:
-            raise ValueError("client has no workers: call client.wait_for_workers(n) first")
         try:
             cloudpickle.dumps(affinity)
         except Exception as error:
             raise ValueError(f"with a client, affinity must be picklable: {error}") from error
-        self._affinity, self._power = affinity, power
-        self._futures: list[Any] = []
-        self._actors: list[Any] = []
+        self._client, self._affinity, self._power = settings.client, affinity, power
+        self._runtime: _core.Runtime | None = None
+        self._workers = Workers(settings.client, tick)
         self._bounds: list[int] = []
-        self.is_remote = affinity == "precomputed" and is_dask_collection(data)
-        if self.is_remote:
-            data = _row_chunked(data, power)
-        elif is_dask_collection(data):
-            data = self._result(self._client.compute(data))
+        self.is_remote = _affinities.is_precomputed(affinity) and isinstance(data, dask.array.Array)
+        # The data as the workers get it.
+        self._dealt: Any = _row_chunked(data) if self.is_remote else None
+        try:
+            self._workers.start(
+                1 if callable(affinity) else settings.n_threads, settings.max_memory
+            )
+            if is_dask_collection(data) and not self.is_remote:
+                data = self._workers.result(self._client.compute(data))
+        except BaseException:
+            self.release()
+            raise
         self.data = data
 
     def source(self, runtime: _core.Runtime) -> Source:
+        self._runtime = runtime
         if not self.is_remote:
-            return make_source(self.data, self._affinity, self._power, runtime)
-        self._deal(_core.split_rows(len(self.data), len(self._addresses)))
+            return _affinities.make_source(self.data, self._affinity, self._power, runtime)
+        self._deal(_core.split_rows(len(self.data), len(self._workers.actors)))
+        self._refuse_a_triangle()
         return Source(_core.from_team(self._link()), "matrix")
 
     def serve(self, options: _core.Options, n_rows: int) -> None:
         """Has the workers pass the messages of the run with these options."""
-
-        def deal(bounds: list[int]) -> None:
-            self._deal([*bounds[:-1], n_rows])
-
-        _core.propagate_on(options, self._link(), len(self._addresses), deal)
+        _core.propagate_on(options, self._link(), len(self._workers.actors), n_rows, self._deal)
 
     def release(self) -> None:
-        futures, self._futures, self._actors, self._bounds = self._futures, [], [], []
-        if futures and self._client.status == "running":
-            self._client.cancel(futures)
+        self._workers.release()
 
     def _link(self) -> _core.Team:
         return _core.Team(lambda: self._bounds, self._exchange)
 
+    def _exchange(self, shared: Bytes, own: list[Bytes]) -> Iterator[tuple[int, Bytes]]:
+        asked = {worker: (shared, message) for worker, message in enumerate(own) if message.size}
+        return self._workers.ask("answer", asked)
+
     def _deal(self, bounds: list[int]) -> None:
-        """Starts an actor for each range of rows, unless those are running."""
-        if bounds == self._bounds:
-            return
-        self.release()
-        threads = 1 if callable(self._affinity) else self._settings.n_threads
-        start = partial(self._client.submit, Rows, actor=True, pure=False)
-        # No variable keeps a share, or a traceback could keep it on the workers.
-        self._futures = [
-            start(*share, threads, self._settings.max_memory, workers=[address])
-            for address, share in zip(self._addresses, self._shares(bounds), strict=False)
-        ]
-        # An actor talks through the client that is current when it arrives.
-        with self._watching(), self._client.as_current():
-            self._actors = [self._result(future) for future in self._futures]
+        """Gives each worker what its range of rows needs, unless it has that."""
+        if self._dealt is None:
+            self._dealt = _affinities.checked(self.data, self._affinity, self._runtime)
+        is_dense = not sparse.issparse(self._dealt)
+        if _affinities.is_precomputed(self._affinity) and is_dense:
+            if bounds != self._bounds:
+                self._deal_slabs(list(pairwise(bounds)))
+        elif len(bounds) > len(self._bounds):
+            self._deal_everything(len(bounds) - 1)
         self._bounds = bounds
 
-    def _shares(self, bounds: list[int]) -> Iterator[tuple[Any, int | None]]:
-        """The futures that each worker's actor is made from, and the first row of its slab."""
-        client = self._client
-        data = self.data if self.is_remote else checked(self.data, self._affinity)
-        if self._affinity != "precomputed" or sparse.issparse(data):
-            [whole] = client.scatter([(data, self._affinity, self._power)], hash=False)
-            yield from [(whole, None)] * (len(bounds) - 1)
-            return
-        for address, (first, last) in zip(self._addresses, pairwise(bounds), strict=False):
-            if self.is_remote:
-                slab = client.persist(data[first:last], workers=[address], allow_other_workers=True)
-                yield sorted(distributed.futures_of(slab), key=lambda chunk: chunk.key), first
-            else:
-                yield client.scatter([data[first:last]], workers=[address], hash=False), first
-
-    def _exchange(self, shared: Bytes, own: list[Bytes]) -> Iterator[tuple[int, Bytes]]:
-        with self._watching():
-            asked = [worker for worker, message in enumerate(own) if message.size]
-            calls = [self._actors[worker].answer(shared, own[worker]) for worker in asked]
-            for worker, call in zip(asked, calls, strict=True):
-                try:
-                    yield worker, self._result(call)
-                except OSError as error:
-                    raise _lost(self._addresses[worker]) from error
-
-    def _result(self, future: Any) -> Any:
-        """Dask alone would wait for a lost worker to come back."""
-        while True:
-            try:
-                return future.result(timeout=_PATIENCE)
-            except distributed.TimeoutError:
-                if future.done():
-                    return future.result()
-            self._require_workers()
-            if self._tick:
-                self._tick()
-
-    @contextmanager
-    def _watching(self) -> Iterator[None]:
-        """Names a lost worker, whichever error it shows up as."""
+    def _deal_everything(self, count: int) -> None:
+        workers = self._workers
+        workers.ask_all("expect", [(sizeof(self._dealt),)] * count)
+        [items] = self._client.scatter([self._dealt], workers.addresses, hash=False)
         try:
-            yield
-        except Exception:
-            self._require_workers()
-            raise
+            workers.submit_all("start_on_items", [(self._affinity, self._power, items)] * count)
+        finally:
+            # A traceback would keep the future, and so its data on the workers.
+            items.release()
 
-    def _require_workers(self) -> None:
-        alive = self._client.nthreads()
-        for address in self._addresses[: len(self._futures)]:
-            if address not in alive:
-                raise _lost(address)
+    def _deal_slabs(self, ranges: list[tuple[int, int]]) -> None:
+        workers, matrix = self._workers, self._dealt
+        power = _affinities.exponent(self._affinity, self._power)
+        row_bytes = len(matrix) * matrix.dtype.itemsize
+        workers.ask_all("expect", [((last - first) * row_bytes,) for first, last in ranges])
+        if self.is_remote:
+            slabs = (
+                (first, power, self._persisted(matrix[first:last], address))
+                for address, (first, last) in zip(workers.addresses, ranges, strict=False)
+            )
+            workers.submit_all("start_on_rows", slabs)
+            return
+        step = max(1, _PIECE // row_bytes)
+        for starts in zip_longest(*(range(first, last, step) for first, last in ranges)):
+            pieces = {
+                worker: (matrix[start : min(start + step, last)],)
+                for worker, (start, (_, last)) in enumerate(zip(starts, ranges, strict=True))
+                if start is not None
+            }
+            list(workers.ask("add_rows", pieces))
+        workers.ask_all("start_on_rows", [(first, power) for first, _ in ranges])
+
+    def _persisted(self, slab: Any, address: str) -> list[Any]:
+        slab = self._client.persist(slab, workers=[address], allow_other_workers=True)
+        return sorted(distributed.futures_of(slab), key=lambda chunk: chunk.key)
+
+    def _refuse_a_triangle(self) -> None:
+        sides = self._workers.ask_all("empty_sides", [()] * (len(self._bounds) - 1))
+        above, below = np.all(sides, axis=0)
+        if above != below and self._bounds[-1] > 2:
+            raise ValueError(
+                "data is one triangle of a matrix, padded with 0. As a Dask array it must be "
+                f"whole: pass data + dask.array.{'tril(data, -1)' if above else 'triu(data, 1)'}.T"
+            )
 
 
-def _lost(address: str) -> RuntimeError:
-    return RuntimeError(
-        f"the Dask worker at {address} was lost, and with it the messages of its rows. Its log "
-        "says why; running out of memory is a common cause. Call again to start over."
-    )
-
-
-def _row_chunked(data: Any, power: float | None) -> Any:
-    if power is not None:
-        raise ValueError('power applies to distances, not to affinity="precomputed"')
-    if not (isinstance(data, dask.array.Array) and type(data._meta) is np.ndarray):
+def _row_chunked(data: Any) -> Any:
+    """In chunks of whole rows, which the workers can use without a copy."""
+    if type(data._meta) is not np.ndarray:
         raise ValueError(
-            "a precomputed Dask collection must be a Dask array of plain NumPy chunks; pass sparse "
-            "similarities as one SciPy matrix"
+            "a precomputed Dask array must have plain NumPy chunks; pass sparse similarities as "
+            "one SciPy matrix"
         )
     if np.isnan(data.shape).any():
         raise ValueError("data has chunks of unknown size: call data.compute_chunk_sizes() first")
@@ -166,4 +149,5 @@ def _row_chunked(data: Any, power: float | None) -> Any:
         raise ValueError(
             f"data must be a square matrix of real numbers, not {data.dtype} of shape {data.shape}"
         )
-    return data.rechunk({1: -1}, method="tasks")
+    dtype = np.float32 if data.dtype == np.float32 else np.float64
+    return data.rechunk({1: -1}, method="tasks").astype(dtype)

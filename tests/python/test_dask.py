@@ -9,17 +9,18 @@ from contextlib import contextmanager
 from functools import partial
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Status
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 
 import affinityprop as ap
-from affinityprop import _actor, _dask, _progress
+from affinityprop import _actor, _dask, _progress, _workers
 
 SHORT = {"damping": 0.7, "convergence_iter": 10}
 
@@ -108,7 +109,7 @@ def reserved(client):
 def assert_released_and_usable(client):
     def held(dask_worker):
         actors = [each for each in gc.get_objects() if type(each) is _actor.Rows]
-        return bool(dask_worker.state.tasks) or any(hasattr(rows, "_worker") for rows in actors)
+        return bool(dask_worker.state.tasks) or any(rows._worker for rows in actors)
 
     eventually(lambda: not any(client.run(held).values()))
     check(client, blobs(200))
@@ -123,7 +124,7 @@ def test_three_two_and_one_workers_match_one_machine_as_they_are_killed():
         def check_workers():
             def count(progress):
                 if progress.iteration == 2:
-                    assert len(reserved(client)) == len(nannies)
+                    assert np.count_nonzero(reserved(client)) == len(nannies)
 
             eventually(lambda: len(client.nthreads()) == len(nannies) and not reserved(client))
             assert_same(ap.cluster(points, client=client, callback=count), alone)
@@ -363,3 +364,109 @@ def test_a_client_without_workers_or_closed_is_refused():
 def test_dask_is_imported_only_on_use():
     program = "import sys, affinityprop as ap; ap.cluster([[0], [1]]); exit('dask' in sys.modules)"
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_distances_match_one_machine(client):
+    distances = cdist(blobs(300), blobs(300)).astype(np.float32)
+    for chunks in (None, (70, 200)):
+        check(client, distances, chunks, affinity="distances", power=1.5)
+    distances[207, 3] = -1
+    with pytest.raises(ValueError, match="row 207, column 3"):
+        ap.cluster(da.from_array(distances, 100), affinity="distances", client=client)
+
+
+@pytest.mark.parametrize("half", [np.tril, np.triu])
+def test_a_triangle_is_completed_in_memory_and_refused_as_a_dask_array(client, half):
+    triangle = half(similarities(blobs(300)))
+    check(client, triangle, affinity="precomputed")
+    with pytest.raises(ValueError, match=f"one triangle.*{half.__name__}"):
+        ap.cluster(da.from_array(triangle, 100), affinity="precomputed", client=client)
+
+
+@pytest.mark.parametrize("affinity", ["euclidean", "precomputed"])
+@pytest.mark.parametrize("has_client", [True])
+def test_a_dask_dataframe_gives_the_result_of_pandas(client, affinity, has_client):
+    names = [f"point {i:03}" for i in range(200)]
+    frame = pd.DataFrame(blobs(200), names, ["x", "y"])
+    if affinity == "precomputed":
+        frame = pd.DataFrame(similarities(frame), names, names)
+    weights = pd.Series(1 + WEIGHTS[:200], names)
+    expected = ap.AffinityPropagation(affinity=affinity, **SHORT).fit(frame, None, weights)
+
+    lazy, lazy_weights = dd.from_pandas(frame, 3), dd.from_pandas(weights, 2)
+    options = SHORT | {"affinity": affinity, "client": client if has_client else None}
+    model = ap.AffinityPropagation(**options).fit(lazy, None, lazy_weights)
+    for result in model.result_, ap.cluster(lazy, sample_weight=lazy_weights, **options):
+        assert_same(result, expected.result_)
+        assert list(result.index) == names
+    np.testing.assert_array_equal(model.predict(lazy), expected.predict(frame))
+
+
+@contextmanager
+def paused(client, addresses):
+    def set_status(name, dask_worker):
+        # Or the worker would see that it has memory to spare, and resume.
+        dask_worker.memory_manager.memory_pause_fraction = name == "running" and 0.8
+        dask_worker.status = Status[name]
+
+    def switch(name):
+        client.run(set_status, name, workers=addresses)
+        states = partial(client.run_on_scheduler, _workers._states)
+        eventually(lambda: all(states()[address] == name for address in addresses))
+
+    switch("paused")
+    try:
+        yield
+    finally:
+        switch("running")
+
+
+def test_paused_workers_are_left_out_or_named(client, monkeypatch):
+    monkeypatch.setattr(_workers, "_LONGEST_PAUSE", 0.5)
+    addresses = sorted(client.nthreads())
+    with paused(client, addresses[:1]):
+        check(client, blobs(), engine="pruned")
+    with paused(client, addresses), pytest.raises(MemoryError, match="stays paused"):
+        ap.cluster(blobs(), client=client)
+    assert_released_and_usable(client)
+
+
+@contextmanager
+def spare_memory(client, n_bytes):
+    """Has Dask pause a worker that grows by this much."""
+
+    def limit(n_bytes, dask_worker):
+        used = dask_worker.monitor.get_process_memory()
+        dask_worker.memory_manager.memory_limit = (used + n_bytes) / 0.8
+
+    client.run(limit, n_bytes)
+    try:
+        yield
+    finally:
+        client.run(limit, 1e10)
+
+
+@pytest.mark.parametrize("chunks", [None, 500])
+def test_a_matrix_beyond_the_workers_memory_is_refused_before_it_is_sent(client, chunks):
+    matrix = similarities(blobs(3000))
+    matrix = da.from_array(matrix, chunks) if chunks else matrix
+    refusal = pytest.raises(MemoryError, match=r"share of the data is 2\d(\.\d+)? MB.*add workers")
+    with spare_memory(client, 1e7), refusal:
+        ap.cluster(matrix, affinity="precomputed", preference=-50, client=client)
+
+
+def test_a_run_beyond_the_workers_memory_names_their_limit(client):
+    with spare_memory(client, 2e7), pytest.raises(MemoryError, match="memory_limit"):
+        ap.cluster(blobs(5000, 8), preference=-1e7, engine="pruned", client=client)
+    assert_released_and_usable(client)
+
+
+def test_an_adaptive_cluster_may_not_retire_workers_during_a_run(client):
+    def retirable():
+        return client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.workers_to_close(n=3))
+
+    seen = []
+    eventually(lambda: not reserved(client))
+    ap.cluster(blobs(), client=client, callback=lambda _: seen.extend(retirable()), **SHORT)
+    assert not seen
+    eventually(lambda: len(retirable()) == 3)

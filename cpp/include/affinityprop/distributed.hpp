@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "affinityprop/propagate.hpp"
+#include "affinityprop/cluster.hpp"
 
 namespace affinityprop {
 
@@ -49,11 +49,17 @@ std::vector<Index> split_rows(Index n, int workers);
 Run propagate(const Problem& problem, const Options& options, Indices points, Indices split,
               const Team& team);
 
+/// Has the team take these as its `bounds`. Workers that hold the whole source need not move.
+using Deal = std::function<void(const std::vector<Index>& bounds)>;
+
+/// For `ClusterOptions`: passes the messages of each run on at most this many of the team.
+Propagator propagator_on(Team team, int workers, Index source_size, Deal deal);
+
 /// Consecutive rows of a square matrix from `first_row` on, in chunks whose rows are contiguous. It
-/// is for a Worker, and knows nothing of the other rows.
+/// is for a Worker, and knows nothing of the other rows. `distance_power` is as in MatrixForm.
 template <class T>
-SimilarityPtr from_slab(const std::vector<MatrixView<T>>& chunks, Index first_row,
-                        Runtime& runtime);
+SimilarityPtr from_slab(const std::vector<MatrixView<T>>& chunks, Index first_row, Runtime& runtime,
+                        double distance_power = 0);
 
 /// The matrix whose slabs the team holds. All but `block` is computed where the rows are.
 SimilarityPtr from_team(Team team);

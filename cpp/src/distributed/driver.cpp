@@ -14,7 +14,7 @@ class TeamRows final : public RowPass {
       own.push_back(message_of(split[w], split[w + 1]));
     }
     team.exchange(message_of(Request::start, points, problem.preferences(), problem.weights(),
-                             problem.tie_ranks()),
+                             problem.tie_ranks(), problem.outside_offers()),
                   std::move(own), [](std::size_t, MessageView) {});
   }
 
@@ -72,6 +72,21 @@ Run propagate(const Problem& problem, const Options& options, Indices points, In
   // The column pass is short, and threads that spin after it would hold up workers on this machine.
   const auto poll = [&] { problem.runtime().checkpoint(); };
   return propagate(problem.on(std::make_shared<Runtime>(1, kInfinity, poll)), options, rows);
+}
+
+Propagator propagator_on(Team team, int workers, Index source_size, Deal deal) {
+  return [=](const Problem& problem, const Options& options, Indices rows,
+             std::shared_ptr<Neighbors> lists) {
+    // The dense engine is chosen only for problems too small to be worth sending.
+    if (uses_dense_engine(problem, options)) return propagate(problem, options, std::move(lists));
+    const std::vector<Index> split = split_rows(problem.size(), workers);
+    // Merging copies shifts the points against a matrix's rows, which then have to follow.
+    std::vector<Index> bounds = {0};
+    for (std::size_t w = 1; w + 1 < split.size(); ++w) bounds.push_back(rows[split[w]]);
+    bounds.push_back(source_size);
+    deal(bounds);
+    return propagate(problem, options, rows, split, team);
+  };
 }
 
 }  // namespace affinityprop

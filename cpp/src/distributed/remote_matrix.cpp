@@ -1,6 +1,7 @@
 // A matrix whose rows lie with the workers. Each question goes to those that hold its rows.
 
 #include <mutex>
+#include <utility>
 
 #include "distributed/message.hpp"
 #include "similarity/matrix.hpp"
@@ -39,17 +40,14 @@ struct Remote {
     require(bounds.size() > 1 && bounds[0] == 0 && std::is_sorted(bounds.begin(), bounds.end()),
             "a team's bounds must rise from 0");
     surveys.resize(checked_size(bounds.back()));
-    diagonal.resize(surveys.size());
     ask_everyone(team, message_of(Request::survey), [&](std::size_t w, MessageView message) {
       Reader reply(message);
       reply.array(surveys.data() + bounds[w], bounds[w + 1] - bounds[w]);
-      reply.array(diagonal.data() + bounds[w], bounds[w + 1] - bounds[w]);
     });
   }
 
   Team team;
   std::vector<RowSurvey> surveys;
-  std::vector<double> diagonal;
 };
 
 class RemoteSearch final : public Search {
@@ -59,7 +57,7 @@ class RemoteSearch final : public Search {
         places_(places),
         columns_(columns.begin(), columns.end()),
         column_places_(take(places, columns)),
-        point_at_(positions_of(places, static_cast<Index>(remote.diagonal.size()))) {}
+        point_at_(positions_of(places, static_cast<Index>(remote.surveys.size()))) {}
 
   void set_offsets(const double* offsets) override {
     offsets_.clear();
@@ -110,7 +108,8 @@ class RemoteMatrix final : public MatrixSelection {
     fetch(strips, columns, out);
   }
 
-  void tiles(Indices rows, Indices columns, std::size_t side, double* out) const override {
+  void diagonal_blocks(Indices rows, Indices columns, std::size_t side,
+                       double* out) const override {
     std::vector<Strip> strips;
     for (std::size_t j = 0; j < rows.size(); ++j) {
       const std::size_t first = j / side * side, count = columns.slice(first, side).size();
@@ -126,8 +125,6 @@ class RemoteMatrix final : public MatrixSelection {
   std::unique_ptr<Search> search(Indices columns, Runtime&) const override {
     return std::make_unique<RemoteSearch>(*remote_, places_, columns);
   }
-
-  std::vector<double> diagonal(Runtime&) const override { return take(remote_->diagonal, places_); }
 
   void column_sums(Indices members, Span<double> weights, Span<double>, double* out,
                    Runtime&) const override {
@@ -211,7 +208,7 @@ class RemoteMatrix final : public MatrixSelection {
 SimilarityPtr from_team(Team team) {
   require(team.bounds && team.exchange, "a team needs its bounds and its exchange");
   const auto remote = std::make_shared<const Remote>(std::move(team));
-  return std::make_shared<RemoteMatrix>(remote, index_range(0, remote->diagonal.size()));
+  return std::make_shared<RemoteMatrix>(remote, index_range(0, remote->surveys.size()));
 }
 
 }  // namespace affinityprop

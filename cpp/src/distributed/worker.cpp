@@ -52,8 +52,10 @@ class Worker::State {
       selected_ = source_->select(points);
       points_ = std::move(points);
     }
-    const Problem problem{selected_, shared.array<double>(), shared.array<double>(),
-                          shared.array<Index>(), runtime_};
+    // Braces, so that the arguments are read from left to right.
+    Problem problem{selected_, shared.array<double>(), shared.array<double>(),
+                    shared.array<Index>(), runtime_};
+    problem = problem.with_outside_offers(shared.array<double>());
     first_ = own.value<Index>();
     last_ = own.value<Index>();
     const auto [first_block, last_block] = blocks_of(first_, last_, problem.size());
@@ -94,9 +96,7 @@ class Worker::State {
 
   Message survey() const {
     const auto [first, last] = slab().held_rows();
-    std::vector<double> diagonal;
-    for (Index i = first; i < last; ++i) slab().block({&i, 1}, {&i, 1}, &diagonal.emplace_back());
-    return message_of(slab().surveys().slice(first, last - first), diagonal);
+    return message_of(slab().surveys().slice(first, last - first));
   }
 
   Message digests(Reader& shared) const {
@@ -154,8 +154,6 @@ class Worker::State {
     for (const Query& query : queries) require_held({&query.row, 1});
     Message reply;
     search->within(queries, [&](std::size_t position, std::vector<Hit>& hits) {
-      const auto is_known = [&](Hit hit) { return hit.similarity > queries[position].ceiling; };
-      hits.erase(std::remove_if(hits.begin(), hits.end(), is_known), hits.end());
       write_all(reply, std::uint64_t{position}, hits);
     });
     return reply;

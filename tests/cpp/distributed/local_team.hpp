@@ -13,15 +13,21 @@ class LocalTeam {
     for (std::size_t w = 1; w < bounds_.size(); ++w) add_worker(source);
   }
 
-  /// Each worker has its own rows of `matrix` and no others, in two chunks.
-  template <class T>
-  LocalTeam(const std::vector<T>& matrix, Index n, int workers) : bounds_(split_rows(n, workers)) {
+  /// Each worker has its own rows of `matrix` and no others.
+  LocalTeam(std::vector<double> matrix, Index n, int workers) : matrix_(std::move(matrix)) {
+    deal(split_rows(n, workers));
+  }
+
+  /// Gives each worker a copy of its rows, in two chunks.
+  void deal(const std::vector<Index>& bounds) {
+    if (bounds == bounds_) return;
+    bounds_ = bounds;
+    workers_.clear();
+    chunks_.clear();
     Runtime runtime(1);
-    for (std::size_t w = 1; w < bounds_.size(); ++w) {
-      const Index first = bounds_[w - 1], last = bounds_[w], middle = (first + last + 1) / 2;
-      std::vector<MatrixView<T>> chunks = {own_copy(matrix, n, first, middle)};
-      if (middle < last) chunks.push_back(own_copy(matrix, n, middle, last));
-      add_worker(from_slab(chunks, first, runtime));
+    for (std::size_t w = 1; w < bounds.size(); ++w) {
+      const Index first = bounds[w - 1], last = bounds[w], middle = (first + last) / 2;
+      add_worker(from_slab<double>({chunk(first, middle), chunk(middle, last)}, first, runtime));
     }
   }
 
@@ -45,15 +51,14 @@ class LocalTeam {
     workers_.push_back(std::make_unique<Worker>(std::move(source), std::make_shared<Runtime>(2)));
   }
 
-  template <class T>
-  MatrixView<T> own_copy(const std::vector<T>& matrix, Index n, Index first, Index last) {
-    const auto rows =
-        std::make_shared<std::vector<T>>(matrix.begin() + first * n, matrix.begin() + last * n);
-    chunks_.push_back(rows);
-    return {rows->data(), last - first, n};
+  MatrixView<double> chunk(Index first, Index last) {
+    const Index n = bounds_.back();
+    chunks_.emplace_back(matrix_.begin() + first * n, matrix_.begin() + last * n);
+    return {chunks_.back().data(), last - first, n};
   }
 
+  std::vector<double> matrix_;
   std::vector<Index> bounds_;
-  std::vector<std::shared_ptr<void>> chunks_;
+  std::vector<std::vector<double>> chunks_;
   std::vector<std::unique_ptr<Worker>> workers_;
 };

@@ -58,3 +58,40 @@ TEST(a_worker_refuses_rows_outside_its_slab) {
     propagate(problem_of(input), kShort, first_indices(200), split, team.link());
   }));
 }
+
+TEST(workers_know_the_offers_from_outside) {
+  const Input input("wide", 200, 3);
+  LocalTeam team(input.similarity, 3);
+  const Problem plain = problem_of(input);
+  const Problem problem =
+      plain.with_outside_offers(std::vector<double>(200, 0.5 * plain.preferences()[0]));
+  CHECK(run_on(team, problem).evidence == propagate(problem, kShort).evidence);
+}
+
+TEST(a_matrix_that_lies_with_the_workers_gives_the_clustering_of_one_process) {
+  const Index n = 540;
+  std::vector<double> matrix = Input("planar", n, 2).whole();
+  // Makes the first rows copies of one another, so that the slabs have to move.
+  for (Index i = 0; i < n; ++i) {
+    for (Index k = 0; k < n; ++k) matrix[i * n + k] = matrix[std::max(i, 19) * n + std::max(k, 19)];
+  }
+  Runtime runtime;
+  for (const std::string variant : {"default", "weights", "count", "swap"}) {
+    context = variant;
+    ClusterOptions options;
+    options.messages.engine = Engine::pruned;
+    options.messages.damping = 0.7;
+    for (Index i = 0; variant == "weights" && i < n; ++i) options.weights.push_back(i % 3);
+    if (variant == "count") options.n_clusters = 40;
+    if (variant == "swap") options.refine = Refine::swap, options.certify = true;
+    const Clustering alone = cluster(from_matrix<double>({matrix.data(), n, n}, runtime), options);
+
+    LocalTeam team(matrix, n, 3);
+    const auto deal = [&](const std::vector<Index>& bounds) { team.deal(bounds); };
+    options.propagator = propagator_on(team.link(), 3, n, deal);
+    options.runtime = std::make_shared<Runtime>(1);
+    const Clustering spread = cluster(from_team(team.link()), options);
+    CHECK(spread.labels == alone.labels && spread.run.evidence == alone.run.evidence);
+    CHECK(spread.preference == alone.preference && spread.upper_bound == alone.upper_bound);
+  }
+}
