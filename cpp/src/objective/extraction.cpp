@@ -44,28 +44,21 @@ Nearest nearest(const Similarity& similarity, Indices rows, Indices columns, int
   const std::unique_ptr<Search> search = make_search(similarity, columns, runtime);
   Nearest result = {std::vector<Index>(rows.size() * count, -1),
                     std::vector<double>(rows.size() * count, -kInfinity)};
-  const bool repeatable = similarity.traits().repeatable;
-  runtime.parallel_ranges(rows.size(), 256, [&](std::size_t first, std::size_t last) {
-    std::vector<double> levels(last - first, -kInfinity);
-    if (repeatable && columns.size() > 4 * static_cast<std::size_t>(count)) {
-      search->levels(rows.slice(first, last - first), count + 1, 1, levels.data());
-    }
-    std::vector<Query> queries;
-    for (std::size_t j = first; j < last; ++j) {
-      queries.push_back({rows[j], 1, std::nextafter(levels[j - first], -kInfinity), kInfinity});
-    }
-    search->within(queries, [&](std::size_t query, std::vector<Hit>& hits) {
-      const std::size_t kept = std::min<std::size_t>(count, hits.size());
-      std::partial_sort(hits.begin(), hits.begin() + kept, hits.end(), [&](Hit a, Hit b) {
-        if (a.similarity != b.similarity) return a.similarity > b.similarity;
-        return position_of[a.column] < position_of[b.column];
-      });
-      for (std::size_t j = 0; j < kept; ++j) {
-        result.positions[(first + query) * count + j] = position_of[hits[j].column];
-        result.similarities[(first + query) * count + j] = hits[j].similarity;
-      }
+  std::vector<Query> queries;
+  queries.reserve(rows.size());
+  for (Index i : rows) queries.push_back({i, 1, -kInfinity, kInfinity, count});
+  const auto keep_best = [&](std::size_t query, std::vector<Hit>& hits) {
+    const std::size_t kept = std::min<std::size_t>(count, hits.size());
+    std::partial_sort(hits.begin(), hits.begin() + kept, hits.end(), [&](Hit a, Hit b) {
+      if (a.similarity != b.similarity) return a.similarity > b.similarity;
+      return position_of[a.column] < position_of[b.column];
     });
-  });
+    for (std::size_t j = 0; j < kept; ++j) {
+      result.positions[query * count + j] = position_of[hits[j].column];
+      result.similarities[query * count + j] = hits[j].similarity;
+    }
+  };
+  search->within_parallel(queries, keep_best, runtime);
   return result;
 }
 
