@@ -2,6 +2,7 @@
 
 #include "affinityprop/bound.hpp"
 #include "affinityprop/cluster.hpp"
+#include "affinityprop/edge_list.hpp"
 #include "affinityprop/extraction.hpp"
 #include "affinityprop/hierarchy.hpp"
 #include "affinityprop/limit.hpp"
@@ -10,5 +11,7 @@
 #include "affinityprop/problem.hpp"
 #include "affinityprop/propagate.hpp"
 #include "affinityprop/quantile.hpp"
+#include "affinityprop/sets.hpp"
 #include "affinityprop/similarity.hpp"
 #include "affinityprop/sparse_points.hpp"
+#include "affinityprop/strings.hpp"
