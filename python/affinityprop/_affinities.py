@@ -81,7 +81,13 @@ def is_computed_distance(affinity: object) -> bool:
 
 def takes_objects(affinity: Affinity) -> bool:
     """Whether the data may be other than a table of numbers."""
-    return callable(affinity) or affinity in ("levenshtein", "gower", "jaccard", "hamming")
+    return callable(affinity) or affinity in (
+        "levenshtein",
+        "gower",
+        "jaccard",
+        "hamming",
+        "matching",
+    )
 
 
 def takes_sparse(affinity: Affinity) -> bool:

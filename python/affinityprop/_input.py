@@ -1,7 +1,9 @@
 """Reads a call's data, and the values that go with its rows."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -42,6 +44,7 @@ def read(
     team: "Team | None" = None,
 ) -> Input:
     """Checks everything, and warns of the usual mistakes."""
+    data = _tables.gathered(data)
     source = team.source(runtime) if team else make_source(data, affinity, power, runtime)
     n, index = len(source.similarity), row_names(data)
     if index is not None and source.kind == "matrix" and data.ndim == 1:
@@ -70,7 +73,8 @@ def length(data: Any) -> int:
     """At most how many points there are, before the data is read."""
     shape = getattr(data, "shape", None)
     if shape:
-        return int(shape[0])
+        # A Dask collection may not know yet.
+        return int(shape[0]) if isinstance(shape[0], Integral) else sys.maxsize
     try:
         return len(data)
     except TypeError:
@@ -89,6 +93,7 @@ def _texts(rows: Any) -> Any:
 
 def _per_point(name: str, values: Any, n: int, index: Any) -> Floats:
     """By label where both the values and the data have labels, and otherwise by position."""
+    values = _tables.gathered(values)
     labels = _tables.row_names(values)
     if isinstance(values, Mapping):
         labels, values = list(values), list(values.values())

@@ -34,6 +34,12 @@ def square(data: Any, runtime: Runtime | None = None, *, distances: bool = False
     if not sparse.issparse(matrix):
         _require_one_order(data)
         matrix = _completed(matrix, distances, runtime)
+        if _tables.is_table(data) and len(data.shape) == 2 and math.isnan(matrix.max()):
+            place = _tables.place(data, *divmod(int(matrix.argmax()), len(matrix)))
+            forbidden = "inf" if distances else "-inf"
+            raise ValueError(
+                f"data has a missing value (NaN) at {place}: fill it; {forbidden} forbids a link"
+            )
     if distances:
         require_distances(matrix)
     return matrix

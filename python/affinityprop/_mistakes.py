@@ -135,11 +135,13 @@ def _one_way_links(source: Source, forbidden: float) -> tuple[Any, Any] | None:
     else:
         sent, received = np.zeros((2, n), np.int64)
         for i in range(n):
-            out, back = matrix[i] != forbidden, matrix[:, i] != forbidden
-            out[i] = back[i] = False
-            if (out & back).any():
+            # A dense matrix of edges has zeros for the rest.
+            out = np.flatnonzero((matrix[i] != forbidden) & (matrix[i] != 0))
+            out = out[out != i]
+            if (((back := matrix[out, i]) != forbidden) & (back != 0)).any():
                 return None
-            sent[i], received[i] = out.sum(), back.sum()
+            sent[i] = len(out)
+            received[out] += 1
     # So few links may lack their reverses by chance.
     return (sent > 0, received > 0) if sent.sum() > 3 else None
 
@@ -197,7 +199,7 @@ def _warn_about_precomputed(data: Any, distances: bool, source: Source, preferen
         warn(
             "no link in data has its reverse, so it is read as a directed graph, in which only one "
             "end of an edge can join the other. If each edge is listed once, make it symmetric: "
-            "data + data.T if it is sparse, or ap.similarity.from_pairs for a table of edges. If "
+            "data + data.T if the rest is absent or 0, or pass ap.similarity.from_pairs(edges). If "
             "the direction is meant, say so with from_pairs(..., directed=True)."
         )
 

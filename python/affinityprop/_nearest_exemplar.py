@@ -61,11 +61,7 @@ class NearestExemplar(ClusterMixin, BaseEstimator):
         if _affinities.has_scale(self.affinity):
             self._scale = _affinities.scale_of(_affinities.checked(X, self.affinity), self.affinity)
         # Where rows can be picked first, only those are converted.
-        if (
-            (isinstance(X, np.ndarray) or _is_lazy(X))
-            and not hasattr(X, "iloc")
-            and X.dtype != object
-        ):
+        if (isinstance(X, np.ndarray) or _is_lazy(X)) and X.dtype != object:
             centers = _affinities.checked(np.asarray(X[exemplars]), self.affinity)
         else:
             centers = _affinities.checked(X, self.affinity)[exemplars]
@@ -75,6 +71,7 @@ class NearestExemplar(ClusterMixin, BaseEstimator):
 
     def _to_exemplars(self, X: Any) -> Pairs | Links:
         check_is_fitted(self)
+        X = _tables.gathered(X, self.client)
         if is_precomputed(self.affinity):
             return self._links(X)
         X = self._validated(X, reset=False)
@@ -101,6 +98,7 @@ class NearestExemplar(ClusterMixin, BaseEstimator):
 
     def _validated(self, X: Any, *, reset: bool) -> Any:
         """Leaves to `cluster` what it checks better, and what scikit-learn would convert."""
+        X = _tables.gathered(X, self.client)
         if reset:
             self._is_longitude_first = False
             self.__dict__.pop("feature_names_in_", None)

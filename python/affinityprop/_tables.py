@@ -18,6 +18,12 @@ def is_table(data: Any) -> bool:
     return type(data) is not np.ndarray and (is_into_dataframe(data) or is_into_series(data))
 
 
+def gathered(data: Any, client: Any = None) -> Any:
+    """A Dask DataFrame or Series as one of pandas; anything else as it is."""
+    is_lazy_table = hasattr(data, "__dask_graph__") and hasattr(data, "loc")
+    return data.compute(scheduler=client) if is_lazy_table else data
+
+
 def frame(data: Any) -> nw.DataFrame[Any]:
     if is_pandas_like_dataframe(data) and not data.columns.is_unique:
         data = data.set_axis(range(data.shape[1]), axis=1)

@@ -384,7 +384,7 @@ def test_a_triangle_is_completed_in_memory_and_refused_as_a_dask_array(client, h
 
 
 @pytest.mark.parametrize("affinity", ["euclidean", "precomputed"])
-@pytest.mark.parametrize("has_client", [True])
+@pytest.mark.parametrize("has_client", [True, False])
 def test_a_dask_dataframe_gives_the_result_of_pandas(client, affinity, has_client):
     names = [f"point {i:03}" for i in range(200)]
     frame = pd.DataFrame(blobs(200), names, ["x", "y"])
