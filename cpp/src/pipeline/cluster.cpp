@@ -26,12 +26,20 @@ const ClusterOptions& checked(const SimilarityPtr& source, const ClusterOptions&
   return options;
 }
 
+/// What is kept for each row: its copies, its point, its preferences, and its part of the result.
+struct RowMemory : Reservation {
+  RowMemory(Runtime& runtime, Index rows) : Reservation(runtime, "its rows", "Raise max_memory.") {
+    add(120.0 * rows);
+  }
+};
+
 /// One call's state. Solving again at another preference reuses the points and their lists.
 class Pipeline {
  public:
   Pipeline(const SimilarityPtr& source, const ClusterOptions& options)
       : options_(checked(source, options)),
         runtime_(*options.runtime),
+        memory_(runtime_, source->size()),
         rows_(source, options.weights, runtime_) {}
 
   Clustering at_default_preference() {
@@ -115,7 +123,7 @@ class Pipeline {
   /// `preferences` are by row.
   Job& make_job(Rows::Leaders leaders, const std::vector<double>& preferences) {
     make_points(std::move(leaders));
-    const Points& points = *points_;
+    const Distinct& points = *points_;
     std::vector<double> own(points.size());
     for (Index k = 0; k < points.size(); ++k) {
       const Index row = points.rows[k];
@@ -176,8 +184,9 @@ class Pipeline {
 
   const ClusterOptions& options_;
   Runtime& runtime_;
+  RowMemory memory_;
   Rows rows_;
-  std::optional<Points> points_;
+  std::optional<Distinct> points_;
   std::optional<Job> job_;
   bool stopped_ = false;
 };

@@ -79,7 +79,7 @@ double Rows::least_gain(Span<double> preferences) const {
   return least;
 }
 
-Points::Points(const Rows& source, Rows::Leaders given, bool reorder, Runtime& runtime)
+Distinct::Distinct(const Rows& source, Rows::Leaders given, bool reorder, Runtime& runtime)
     : leaders(std::move(given)), similarity(source.similarity) {
   for (Index i = 0; i < source.size(); ++i) {
     if (leaders[i] == i) rows.push_back(i);

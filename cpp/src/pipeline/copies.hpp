@@ -46,9 +46,9 @@ struct Rows {
   Leaders merged(Claim&& claim) const;
 };
 
-struct Points {
+struct Distinct {
   /// `reorder` numbers them for locality.
-  Points(const Rows& source, Rows::Leaders leaders, bool reorder, Runtime& runtime);
+  Distinct(const Rows& source, Rows::Leaders leaders, bool reorder, Runtime& runtime);
 
   Index size() const { return similarity->size(); }
 

@@ -35,7 +35,7 @@ bool has_link_below(const Similarity& similarity, Index point, double value) {
 
 }  // namespace
 
-double quantile_preference(const Rows& rows, const Points& points, double q, std::uint64_t seed,
+double quantile_preference(const Rows& rows, const Distinct& points, double q, std::uint64_t seed,
                            Runtime& runtime) {
   const double unit = mean_weight(rows);
   std::vector<double> weights = points.weights;
@@ -81,9 +81,14 @@ double tie_break(const Rows& rows, double preference, Runtime& runtime) {
   bool is_tied = false;
   double below = -kInfinity, above = highest;
   const auto see = [&](double value) {
-    is_tied |= value == preference;
-    if (value < preference) below = std::max(below, value);
-    if (value > preference) above = std::min(above, value);
+    // Values that are equal on paper may differ by rounding.
+    if (std::abs(value - preference) <= 1e-9 * std::abs(preference)) {
+      is_tied = true;
+    } else if (value < preference) {
+      below = std::max(below, value);
+    } else {
+      above = std::min(above, value);
+    }
   };
   const std::vector<Index> sampled = spread(rows.size(), kSampledRows);
   if (traits.sparse) {

@@ -6,7 +6,7 @@ namespace affinityprop {
 
 /// The quantile of the similarities, as if rows were repeated by their weights over the mean
 /// weight. `points` are the rows with identical ones merged.
-double quantile_preference(const Rows& rows, const Points& points, double q, std::uint64_t seed,
+double quantile_preference(const Rows& rows, const Distinct& points, double q, std::uint64_t seed,
                            Runtime& runtime);
 
 /// Scales a preference's depth below each row's self-similarity by the mean weight, so that the

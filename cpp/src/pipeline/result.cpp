@@ -22,14 +22,14 @@ std::vector<Index> labels_by_criterion(const Run& run, const std::vector<Index>&
 }
 
 template <class T>
-std::vector<T> by_row(const Points& points, const std::vector<T>& values, T without_weight) {
+std::vector<T> by_row(const Distinct& points, const std::vector<T>& values, T without_weight) {
   std::vector<T> spread;
   spread.reserve(points.of_row.size());
   for (Index point : points.of_row) spread.push_back(point < 0 ? without_weight : values[point]);
   return spread;
 }
 
-std::vector<double> square_by_row(const Points& points, std::vector<double> messages) {
+std::vector<double> square_by_row(const Distinct& points, std::vector<double> messages) {
   const std::size_t n = points.of_row.size(), m = points.rows.size();
   if (m == n) return messages;
   std::vector<double> whole(n * n, -kInfinity);
@@ -38,7 +38,7 @@ std::vector<double> square_by_row(const Points& points, std::vector<double> mess
   return whole;
 }
 
-Run run_by_row(const Points& points, Run run, bool keeps_messages) {
+Run run_by_row(const Distinct& points, Run run, bool keeps_messages) {
   for (std::vector<double>* values : {&run.evidence, &run.self_responsibility}) {
     // A solution may have been found without messages.
     values->resize(points.size(), std::numeric_limits<double>::quiet_NaN());
@@ -73,8 +73,10 @@ void label_weightless_rows(const Rows& rows, Clustering& result, Runtime& runtim
 
 }  // namespace
 
-Clustering in_rows(const Rows& rows, const Points& points, const Problem& problem,
+Clustering in_rows(const Rows& rows, const Distinct& points, const Problem& problem,
                    Solution solution, const ClusterOptions& options) {
+  // With the copies that a caller makes of it, after the last measurement of the process.
+  problem.runtime().require_room(64.0 * rows.size(), "its result", "Raise max_memory.");
   Assignment& found = solution.assignment;
   if (options.assign_by_criterion) {
     found = assign(problem, found.exemplars, labels_by_criterion(solution.run, found.exemplars));
