@@ -73,8 +73,8 @@ def from_pairs(table: Any, *, directed: bool = False, distances: bool = False) -
     Parameters
     ----------
     table
-        A pandas, polars or Arrow table, an array, or any iterable of rows. The value is 1 where
-        there is none, and a repeated pair keeps its best.
+        A pandas, polars or Arrow table, an array, any iterable of rows, or a dict from pairs to
+        values. The value is 1 where there is none, and a repeated pair keeps its best.
     directed
         A row only lets its first point choose the second. Otherwise it links both ways.
     distances
@@ -113,10 +113,19 @@ def _graph(rows: Indices, columns: Indices, values: Floats, n: int, directed: bo
 def _pandas_frame(table: Any) -> Any:
     import pandas as pd
 
+    if isinstance(table, pd.Series) and table.index.nlevels == 2:
+        return table.reset_index(allow_duplicates=True)
+    if isinstance(table, dict):
+        if not all(isinstance(key, tuple) for key in table):
+            return pd.DataFrame(table)
+        table = [(*pair, value) for pair, value in table.items()]
+    table = _tables.gathered(table)
     if _tables.is_table(table):
         return table if isinstance(table, pd.DataFrame) else _tables.frame(table).to_pandas()
     if isinstance(table, np.ndarray):
         return pd.DataFrame(table)
+    if hasattr(table, "collect"):
+        raise ValueError("table is lazy: pass table.collect()")
     if isinstance(table, str | bytes) or not np.iterable(table):
         raise ValueError(f"table must hold rows of pairs, not be {table!r}: read files with pandas")
     rows = list(table)

@@ -115,7 +115,7 @@ class NearestExemplar(ClusterMixin, BaseEstimator):
             return X
         keeps_form = _tables.is_table(X) or _is_lazy(X) or np.ma.is_masked(X)
         skip = is_clean or keeps_form or _affinities.takes_objects(self.affinity)
-        skip = skip or isinstance(X, _graphs.NamedGraph)
+        skip = skip or isinstance(X, list | tuple | _graphs.NamedGraph)
         return validate_data(
             self, X, reset=reset, skip_check_array=skip, accept_sparse=True, ensure_all_finite=False
         )

@@ -82,6 +82,9 @@ def coordinate_columns(names: Sequence[Any] | None) -> list[int] | None:
 
 def positions(wanted: Sequence[Any], labels: Sequence[Any], owner: str) -> list[int] | None:
     """Where each wanted label is among those of `owner`; None if the two are the same."""
+    # Unlike ==, an index takes two missing labels as equal.
+    if hasattr(wanted, "equals") and wanted.equals(labels):
+        return None
     wanted, labels = _as_list(wanted), _as_list(labels)
     if wanted == labels:
         return None

@@ -53,3 +53,9 @@ def test_with_a_count_the_gap_leaves_the_preferences_out(preference):
     result = replace(RESULT, preference=preference, net_similarity=-25, upper_bound=-24)
     assert result.gap == 1 / 25
     assert replace(result, _counted=True).gap == 1 / 4
+
+
+def test_a_multi_index_names_exemplars_by_tuples():
+    result = ap.cluster(LINE.set_axis(pd.MultiIndex.from_product([["a", "b"], range(3)])))
+    assert result.summary()["exemplar"][0] == result.to_frame()["exemplar"].iloc[0] == ("a", 1)
+    assert "(&#x27;a&#x27;, 1)" in result._repr_html_()
