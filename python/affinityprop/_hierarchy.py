@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _checks, _core
+from . import _checks, _core, _tree
 from ._call import Call
 from ._result import Clustering
 from ._settings import Settings
@@ -51,10 +51,7 @@ class Hierarchy:
         if not fewest <= (_checks.count("k", k) or 0) <= m:
             cause = ": forbidden links leave fewer clusters no exemplars" if fewest > 1 else ""
             raise ValueError(f"k must be from {fewest} to {m}, not {k}{cause}")
-        root = np.arange(2 * m - k)
-        children = self.linkage[:, :2].astype(np.intp)
-        for merge in reversed(range(m - k)):
-            root[children[merge]] = root[m + merge]
+        root = _tree.roots(self.linkage, k)
         exemplars, labels = np.unique(self.exemplars[root[self.leaves]], return_inverse=True)
 
         data, affinity, power = self._source
@@ -117,8 +114,10 @@ def hierarchy(
 
     exemplars = result.exemplars if result else leaves
     unjoined = (0, len(exemplars) - 1 - len(merges))
+    children = np.column_stack([merges["first"], merges["second"]])
+    depths = merges["linkage"].max(initial=diagonal.max()) - merges["linkage"]
     return Hierarchy(
-        _linkage(merges, len(exemplars), diagonal.max()),
+        _tree.linkage(children, np.maximum.accumulate(depths), len(exemplars)),
         np.pad(merges["linkage"], unjoined, constant_values=-np.inf),
         np.pad(np.concatenate([exemplars, merges["exemplar"]]), unjoined, constant_values=-1),
         leaves,
@@ -126,15 +125,3 @@ def hierarchy(
         (data, affinity, power),
         result.preference if result else diagonal if np.ptp(diagonal) else float(diagonal[0]),
     )
-
-
-def _linkage(merges: np.typing.NDArray[np.void], m: int, top: float) -> Floats:
-    """SciPy wants one tree, so the roots that could not merge are paired off above the rest."""
-    pairs = np.column_stack([merges["first"], merges["second"]]).ravel()
-    children = np.concatenate([pairs, np.setdiff1d(np.arange(2 * m - 2), pairs)]).reshape(-1, 2)
-    heights = np.maximum.accumulate(merges["linkage"].max(initial=top) - merges["linkage"])
-    above = np.full(m - 1 - len(merges), 1.25 * heights.max(initial=0) or 1.0)
-    sizes = [1] * m
-    for first, second in children.tolist():
-        sizes.append(sizes[first] + sizes[second])
-    return np.column_stack([children, np.concatenate([heights, above]), sizes[m:]])
