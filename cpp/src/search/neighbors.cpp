@@ -86,17 +86,15 @@ void Neighbors::start_all() {
 
 std::vector<Query> Neighbors::queries_for(Span<Request> requests) {
   // An index makes growth cheap, so a list gets a margin on its floor. A scan costs a whole row, so
-  // a list also gets several times its length.
+  // a list doubles. It stops short of a tie at that length, which might hold most of the row.
   const bool indexed = problem_.similarity().traits().indexed;
-  const double margin = indexed ? 0.25 : 0.03;
   std::vector<Query> queries;
   std::vector<Index> unsized, unsized_rows;
   std::size_t listed = 0;
   for (const Request& request : requests) {
     const List& list = lists_[request.row];
     if (list.threshold == -kInfinity) continue;
-    double floor = std::min(request.floor, list.threshold);
-    if (!list.columns.empty()) floor -= margin * (list.similarities[0] - floor);
+    const double floor = std::min(request.floor, list.threshold);
     if (!indexed || list.threshold == kInfinity) {
       unsized.push_back(static_cast<Index>(queries.size()));
       unsized_rows.push_back(request.row);
@@ -113,6 +111,11 @@ std::vector<Query> Neighbors::queries_for(Span<Request> requests) {
       Query& query = queries[unsized[j]];
       query.floor = std::min(query.floor, query.weight * levels[j]);
     }
+  }
+  for (Query& query : queries) {
+    const List& list = lists_[query.row];
+    if (list.columns.empty() || (!indexed && query.floor < list.threshold)) continue;
+    query.floor -= (indexed ? 0.25 : 0.03) * (list.similarities[0] - query.floor);
   }
   return queries;
 }

@@ -56,10 +56,12 @@ Indices RankedColumns::above(double bar, std::vector<Index>& storage) const {
   return storage;
 }
 
-std::vector<Index> RankedColumns::sample(int stride) const {
-  std::vector<Index> sampled(columns_.size() / stride);
-  for (std::size_t j = 0; j < sampled.size(); ++j) {
-    sampled[j] = columns_[j * stride + ((scramble(j) >> 32) * stride >> 32)];
+std::vector<Index> RankedColumns::sample(int stride, std::size_t run) const {
+  if (stride == 1) return columns_;
+  std::vector<Index> sampled;
+  for (std::size_t j = 0; j < columns_.size() / (stride * run); ++j) {
+    const auto first = columns_.begin() + run * (j * stride + ((scramble(j) >> 32) * stride >> 32));
+    sampled.insert(sampled.end(), first, first + run);
   }
   return sampled;
 }

@@ -24,8 +24,8 @@ class RankedColumns {
   /// The columns with an offset above `bar`. They may be kept in `storage`.
   Indices above(double bar, std::vector<Index>& storage) const;
 
-  /// One column from every `stride`, jittered so that periodic data does not fool it.
-  std::vector<Index> sample(int stride) const;
+  /// One `run` of columns from every `stride`, jittered so that periodic data does not fool it.
+  std::vector<Index> sample(int stride, std::size_t run = 1) const;
 
  private:
   std::size_t count_in_segment(std::size_t first, double bar) const;

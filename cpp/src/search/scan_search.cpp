@@ -52,7 +52,9 @@ void ScanSearch::within(Span<Query> queries, const HitSink& sink) const {
 }
 
 void ScanSearch::levels(Indices rows, int rank, int stride, double* out) const {
-  const std::vector<Index> sample = columns_.sample(stride);
+  // A stored entry costs a cache line, so its neighbours come free.
+  const bool in_runs = similarity_.traits().stored && columns_.all().size() > 256u * stride;
+  const std::vector<Index> sample = columns_.sample(stride, in_runs ? 8 : 1);
   std::fill_n(out, rows.size(), -kInfinity);
   if (sample.size() < static_cast<std::size_t>(rank)) return;
   std::vector<Leaders> leaders(rows.size(), Leaders(rank));

@@ -45,5 +45,39 @@ void distances(const T* point, const T* points, std::int64_t stride, std::int32_
   }
 }
 
+/// One column to a lane, so that the partial sums of `distance` are whole vectors.
+template <bool manhattan>
+inline Doubles lane_distances(const double* point, const double* columns, std::int32_t dimensions) {
+  const auto term = [&](std::int64_t d) {
+    return distance_term<manhattan>(point[d] - load<Doubles>(columns + d * kGroupRows));
+  };
+  Doubles sum = {};
+  std::int32_t d = 0;
+  if (dimensions >= kSumLanes) {
+    Doubles parts[kSumLanes];
+    AFFINITYPROP_UNROLL
+    for (int part = 0; part < kSumLanes; ++part) parts[part] = term(part);
+    for (d = kSumLanes; d + kSumLanes <= dimensions; d += kSumLanes) {
+      AFFINITYPROP_UNROLL
+      for (int part = 0; part < kSumLanes; ++part) parts[part] += term(d + part);
+    }
+    sum = ((parts[0] + parts[4]) + (parts[2] + parts[6])) +
+          ((parts[1] + parts[5]) + (parts[3] + parts[7]));
+  }
+  for (; d < dimensions; ++d) sum += term(d);
+  return sum;
+}
+
+void grouped_distances(const double* point, const double* groups, std::int32_t dimensions,
+                       std::int32_t count, bool manhattan, double* out) {
+  for (std::int64_t first = 0; first < count; first += kGroupRows) {
+    for (int lane = 0; lane < kGroupRows; lane += kDoubles) {
+      const double* const columns = groups + first * dimensions + lane;
+      store(out + first + lane, manhattan ? lane_distances<true>(point, columns, dimensions)
+                                          : lane_distances<false>(point, columns, dimensions));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace affinityprop

@@ -10,7 +10,11 @@ constexpr RowKernels<T> rows = {distances<T>, survey<T>, find_above<T>, tally<T>
 
 }  // namespace
 
-const SimilarityKernels AFFINITYPROP_THIS_SET(similarity_kernels) = {
-    {rows<float>, rows<double>}, bound, find_within, keep_smallest, tally_bounds};
+const SimilarityKernels AFFINITYPROP_THIS_SET(similarity_kernels) = {{rows<float>, rows<double>},
+                                                                     grouped_distances,
+                                                                     bound,
+                                                                     find_within,
+                                                                     keep_smallest,
+                                                                     tally_bounds};
 
 }  // namespace affinityprop

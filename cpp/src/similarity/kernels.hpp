@@ -64,6 +64,11 @@ constexpr int kPanelRows = 16;
 struct SimilarityKernels {
   ByPrecision<RowKernels> rows;
 
+  /// The same values as `distances`, from `point` to `count` columns that lie in groups of
+  /// kGroupRows, each group axis by axis. Writes whole groups.
+  void (*grouped_distances)(const double* point, const double* groups, std::int32_t dimensions,
+                            std::int32_t count, bool manhattan, double* out);
+
   void (*bound)(const ScreenedPoints& points, const std::int32_t* panels, const Bounds& bounds);
   /// Writes `64 * column position + lane` for the bounds within their lane's reach, or within their
   /// column position's if that is given.

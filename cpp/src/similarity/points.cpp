@@ -87,6 +87,31 @@ const Screen& Points::screen(Runtime& runtime) const {
   return *screen_;
 }
 
+void Points::grouped_block(Indices rows, Indices columns, double* out) const {
+  constexpr std::size_t kValuesInCache = 1 << 14;
+  const std::size_t d = dimensions();
+  const std::size_t group_count = std::min(kValuesInCache / d, columns.size() - 1) / kGroupRows + 1;
+  const std::size_t width = group_count * kGroupRows;
+  std::vector<Lanes> groups(group_count * d);
+  std::vector<double> point(d), values(width);
+  for (std::size_t first = 0; first < columns.size(); first += width) {
+    const Indices part = columns.slice(first, width);
+    for (std::size_t j = 0; j < part.size(); ++j) {
+      read(part[j], point.data());
+      for (std::size_t axis = 0; axis < d; ++axis) {
+        groups[j / kGroupRows * d + axis].lane[j % kGroupRows] = point[axis];
+      }
+    }
+    for (std::size_t j = 0; j < rows.size(); ++j) {
+      read(rows[j], point.data());
+      similarity_kernels().grouped_distances(point.data(), groups[0].lane, dimensions(),
+                                             static_cast<Index>(part.size()),
+                                             distance().manhattan(), values.data());
+      std::copy_n(values.data(), part.size(), out + j * columns.size() + first);
+    }
+  }
+}
+
 void Points::block(Indices rows, Indices columns, double* out) const {
   const auto fill = [&](const auto& view) {
     const auto distances = row_kernels(view.data).distances;
@@ -96,7 +121,11 @@ void Points::block(Indices rows, Indices columns, double* out) const {
                 distance().manhattan(), out + j * columns.size());
     }
   };
-  std::visit(fill, data_.view);
+  if (rows.size() >= 4 * kGroupRows && columns.size() >= kGroupRows / 2) {
+    grouped_block(rows, columns, out);
+  } else {
+    std::visit(fill, data_.view);
+  }
   distance().to_similarities(out, rows.size() * columns.size());
 }
 

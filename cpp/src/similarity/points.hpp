@@ -50,6 +50,9 @@ class Points final : public Similarity {
                    Runtime& runtime) const override;
 
  private:
+  /// Separations, where enough rows share the cost of laying out the columns.
+  void grouped_block(Indices rows, Indices columns, double* out) const;
+
   /// Calls `body` with point i's floats or doubles.
   template <class Body>
   auto with_point(Index i, Body&& body) const {
