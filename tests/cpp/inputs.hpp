@@ -19,11 +19,11 @@ inline std::vector<Index> first_indices(Index n) {
 }
 
 inline const std::vector<std::string> kinds = {
-    "planar",        "clumped",      "wide",        "wide float",      "manhattan",
-    "powered",       "sphere",       "integers",    "asymmetric",      "forbidden",
-    "strided",       "graph",        "function",    "ordered plane",   "ordered clumps",
-    "ordered space", "cosine",       "correlation", "distances",       "triangle",
-    "terms",         "signed terms", "term counts", "correlated terms"};
+    "planar",        "clumped",      "wide",        "wide float",       "manhattan",
+    "powered",       "sphere",       "integers",    "asymmetric",       "forbidden",
+    "strided",       "graph",        "function",    "ordered plane",    "ordered clumps",
+    "ordered space", "cosine",       "correlation", "distances",        "triangle",
+    "terms",         "signed terms", "term counts", "correlated terms", "limited"};
 
 /// Owns the arrays that its similarity borrows.
 class Input {
@@ -57,6 +57,11 @@ class Input {
       similarity = from_points<double>({values_.data(), n, dimensions}, runtime, metric, 1);
     } else if (kind.find("term") != std::string::npos) {
       make_terms(kind, seed, runtime);
+    } else if (kind == "limited") {
+      const int dimensions = seed % 2 ? 2 : 9;
+      fill(dimensions, false);
+      similarity =
+          limited(from_points<double>({values_.data(), n, dimensions}, runtime), -dimensions);
     } else if (kind == "sphere") {
       fill(3, false);
       for (double* p = values_.data(); p != values_.data() + 3 * n; p += 3) {

@@ -19,8 +19,8 @@ struct Links {
 
 }  // namespace
 
-SimilarityPtr within_limit(const Similarity& similarity, double least_similarity,
-                           Runtime& runtime) {
+SimilarityPtr within_limit(const Similarity& similarity, double least_similarity, Runtime& runtime,
+                           Indices columns) {
   require(!std::isnan(least_similarity), "the limit must not be NaN");
   const Index n = similarity.size();
   const std::vector<double> diagonal = similarity.diagonal(runtime);
@@ -35,7 +35,9 @@ SimilarityPtr within_limit(const Similarity& similarity, double least_similarity
     std::sort(hits.begin(), hits.end(), [](Hit a, Hit b) { return a.column < b.column; });
     rows[i] = hits;
   };
-  make_search(similarity, index_range(0, n), runtime)->within_parallel(queries, keep, runtime);
+  const std::vector<Index> everyone = index_range(0, n);
+  make_search(similarity, columns.empty() ? everyone : columns, runtime)
+      ->within_parallel(queries, keep, runtime);
 
   const auto links = std::make_shared<Links>(runtime);
   const std::size_t count = found.bytes() / sizeof(Hit);

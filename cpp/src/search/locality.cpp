@@ -2,6 +2,7 @@
 
 #include "search/kd_tree.hpp"
 #include "similarity/graph.hpp"
+#include "similarity/limited.hpp"
 #include "similarity/points.hpp"
 
 namespace affinityprop {
@@ -79,6 +80,9 @@ std::vector<Index> patch_order(const Graph& graph, Runtime& runtime) {
 }  // namespace
 
 std::vector<Index> locality_order(const Similarity& similarity, Runtime& runtime) {
+  if (const auto* limited = dynamic_cast<const Limited*>(&similarity)) {
+    return locality_order(limited->source(), runtime);
+  }
   const std::vector<Index> everyone = index_range(0, similarity.size());
   const auto* const points = dynamic_cast<const Points*>(&similarity);
   if (points && points->traits().indexed) return KdTree(points->table(), everyone, runtime).order();

@@ -1,6 +1,7 @@
 #include "search/searches.hpp"
 #include "similarity/blocks.hpp"
 #include "similarity/graph.hpp"
+#include "similarity/limited.hpp"
 #include "similarity/matrix.hpp"
 #include "similarity/points.hpp"
 #include "similarity/sparse_points.hpp"
@@ -23,6 +24,8 @@ std::unique_ptr<Search> make_search(const Similarity& similarity, Indices column
     if (points->size() >= Points::kFew) return screen_search(*points, columns, runtime);
   } else if (const auto* sparse = dynamic_cast<const SparsePoints*>(source)) {
     return sparse_search(*sparse, columns, runtime);
+  } else if (const auto* limited = dynamic_cast<const Limited*>(source)) {
+    return limited_search(*limited, columns, runtime);
   } else if (const auto* graph = dynamic_cast<const Graph*>(source)) {
     return graph_search(*graph, columns);
   } else if (const auto* matrix = dynamic_cast<const StoredMatrix*>(source)) {

@@ -7,6 +7,7 @@
 namespace affinityprop {
 
 class Graph;
+class Limited;
 class Points;
 class SparsePoints;
 class StoredMatrix;
@@ -18,6 +19,7 @@ std::unique_ptr<Search> sparse_search(const SparsePoints& points, Indices column
 std::unique_ptr<Search> matrix_search(const StoredMatrix& matrix, Indices columns,
                                       Runtime& runtime);
 std::unique_ptr<Search> graph_search(const Graph& graph, Indices columns);
+std::unique_ptr<Search> limited_search(const Limited& limited, Indices columns, Runtime& runtime);
 std::unique_ptr<Search> scan_search(const Similarity& similarity, Indices columns,
                                     Runtime& runtime);
 

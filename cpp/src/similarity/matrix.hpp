@@ -11,17 +11,6 @@ class MatrixSelection : public Similarity {
   /// Null where `make_search` can read the rows itself.
   virtual std::unique_ptr<Search> search(Indices /*columns*/, Runtime&) const { return nullptr; }
 
-  virtual void tiles(Indices rows, Indices columns, std::size_t side, double* out) const {
-    Similarity::diagonal_blocks(rows, columns, side, out);
-  }
-  void diagonal_blocks(Indices rows, Indices columns, std::size_t side,
-                       double* out) const override {
-    tiles(rows, columns, side, out);
-  }
-  virtual std::vector<double> diagonal(Runtime& runtime) const {
-    return Similarity::diagonal(runtime);
-  }
-
   Tally tally(Span<double> weights, double low, double high, Runtime& runtime) const override;
   Copies copies(Runtime& runtime) const override;
 

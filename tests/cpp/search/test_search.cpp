@@ -167,6 +167,15 @@ TEST(a_limit_keeps_the_diagonal_and_the_links_that_reach_it) {
   });
 }
 
+TEST(a_limit_can_keep_the_links_into_some_columns_only) {
+  const double points[] = {0, 1, 2};
+  Runtime runtime;
+  std::vector<double> kept(3);
+  within_limit(*from_points<double>({points, 3, 1}, runtime), -1, runtime, std::vector<Index>{2})
+      ->block(std::vector<Index>{1}, first_indices(3), kept.data());
+  CHECK(kept == std::vector<double>{-kInfinity, 0, -1});
+}
+
 TEST(links_within_a_limit_count_against_the_memory_limit) {
   const Input input("planar", 2000, 0);
   Runtime runtime(2, 5e6);
