@@ -19,11 +19,11 @@ inline std::vector<Index> first_indices(Index n) {
 }
 
 inline const std::vector<std::string> kinds = {
-    "planar",        "clumped",      "wide",        "wide float",       "manhattan",
-    "powered",       "sphere",       "integers",    "asymmetric",       "forbidden",
-    "strided",       "graph",        "function",    "ordered plane",    "ordered clumps",
-    "ordered space", "cosine",       "correlation", "distances",        "triangle",
-    "terms",         "signed terms", "term counts", "correlated terms", "limited"};
+    "planar",        "clumped",      "wide",        "wide float",      "manhattan",
+    "powered",       "sphere",       "integers",    "asymmetric",      "forbidden",
+    "strided",       "graph",        "function",    "ordered plane",   "ordered clumps",
+    "ordered space", "cosine",       "correlation", "distances",       "triangle",
+    "terms",         "signed terms", "term counts", "correlated terms"};
 
 /// Owns the arrays that its similarity borrows.
 class Input {
@@ -172,9 +172,11 @@ void for_all_inputs(Index n, Body&& body) {
   const std::string chosen = instruction_set();
   Runtime runtime(2);
   unsigned seed = 0;
+  std::vector<std::string> all = kinds;
+  all.push_back("limited");
   for (const std::string& name : instruction_sets()) {
     use_instruction_set(name);
-    for (const std::string& kind : kinds) {
+    for (const std::string& kind : all) {
       context = kind + ", " + name;
       body(Input(kind, n, ++seed), n, runtime);
     }

@@ -22,7 +22,7 @@ struct Query {
   double floor;
   /// Columns with `weight * s` above this are known to the caller. A repeatable source leaves them
   /// out.
-  double ceiling = kInfinity;
+  double known_above = kInfinity;
   /// Only this many of the best hits are needed, though more may come. Without offsets, a tie goes
   /// to the earlier of the search's columns.
   Index most = kAll;

@@ -30,7 +30,7 @@ class Collector {
 
   void show(Index column, double unweighted, double offset, Index order) {
     const double similarity = query_.weight * unweighted, value = similarity + offset;
-    if (!wants(value, order) || similarity > query_.ceiling || column == query_.row) return;
+    if (!wants(value, order) || similarity > query_.known_above || column == query_.row) return;
     if (query_.most == Query::kAll) return hits_.push_back({column, similarity});
     rank({value, similarity, order, column});
   }

@@ -20,7 +20,7 @@ class GraphSearch final : public Search {
       hits.clear();
       graph_.for_row(query.row, [&](Index k, double value) {
         const double similarity = query.weight * value;
-        if (is_member_[k] && similarity <= query.ceiling &&
+        if (is_member_[k] && similarity <= query.known_above &&
             similarity + (offsets_ ? offsets_[k] : 0) > query.floor) {
           hits.push_back({k, similarity});
         }

@@ -55,7 +55,7 @@ class KdSearch final : public Search {
     for (std::size_t position = 0; position < queries.size(); ++position) {
       if (position % 64 == 63) runtime_.checkpoint();
       Query query = queries[position];
-      if (!has_offsets_ && query.ceiling == kInfinity &&
+      if (!has_offsets_ && query.known_above == kInfinity &&
           query.most < static_cast<Index>(columns_.size() / 4)) {
         const double enough = query.weight * level(query.row, query.most + 1);
         query.floor = std::max(query.floor, std::nextafter(enough, -kInfinity));
@@ -121,7 +121,7 @@ class KdSearch final : public Search {
       const KdTree::Node box = nodes_[node];
       const double largest = largest_offsets_[node];
       next = box.next;
-      if (largest + query.ceiling <= query.floor) continue;
+      if (largest + query.known_above <= query.floor) continue;
       if (largest != offset) reach = distance.reach(query, offset = largest);
       if (nearest_in_box(from, node) > reach || farthest_in_box(from, node) < known) continue;
       if (box.last - box.first > kScanned) {
@@ -137,7 +137,7 @@ class KdSearch final : public Search {
         if (!distance.linear() && (separation > reach || separation < known)) continue;
         const double similarity = query.weight * distance.similarity(separation);
         found[kept] = {columns_[j], similarity};
-        kept += int{similarity + offsets_[j] > query.floor} & (similarity <= query.ceiling) &
+        kept += int{similarity + offsets_[j] > query.floor} & (similarity <= query.known_above) &
                 (columns_[j] != query.row);
       }
       hits.insert(hits.end(), found, found + kept);

@@ -11,8 +11,8 @@ constexpr std::size_t kSegment = 2048;
 }  // namespace
 
 double offset_bar(const Query& query) {
-  const double rounding = 0x1p-50 * (std::abs(query.floor) + std::abs(query.ceiling));
-  return query.floor - query.ceiling - rounding;
+  const double rounding = 0x1p-50 * (std::abs(query.floor) + std::abs(query.known_above));
+  return query.floor - query.known_above - rounding;
 }
 
 void RankedColumns::set_offsets(const double* offsets) {

@@ -37,7 +37,7 @@ void ScanSearch::within(Span<Query> queries, const HitSink& sink) const {
     for (std::size_t j = 0; j < rows.size(); ++j) {
       Query query = queries[rest[j]];
       // Where a second evaluation may round otherwise, only the caller can tell what it knows.
-      if (!similarity_.traits().repeatable && query.ceiling < kInfinity) {
+      if (!similarity_.traits().repeatable && query.known_above < kInfinity) {
         query = {query.row, query.weight, query.floor};
       }
       collectors[j].start(query);

@@ -15,7 +15,7 @@ constexpr double kCoordinatesForHalving = 2e6;
 
 /// Whether the query wants its nearest columns, however far they are.
 bool wants_nearest(const Query& query) {
-  return query.floor == -kInfinity && query.ceiling == kInfinity && query.most < 256;
+  return query.floor == -kInfinity && query.known_above == kInfinity && query.most < 256;
 }
 
 /// Scans the bounds of a screen, and computes only the pairs that they leave in doubt.
@@ -60,7 +60,7 @@ class ScreenSearch final : public ScanSearch {
   void within_parallel(Span<Query> queries, const HitSink& sink, Runtime& runtime) const override {
     const Indices columns = columns_.all();
     const auto is_own = [](const Query& query, Index column) {
-      return query.row == column && query.ceiling == kInfinity;
+      return query.row == column && query.known_above == kInfinity;
     };
     if (columns_.has_offsets() || columns.size() * dimensions_ < kCoordinatesForHalving ||
         !std::equal(queries.begin(), queries.end(), columns.begin(), columns.end(), is_own)) {

@@ -71,8 +71,9 @@ class SparseSearch final : public ScanSearch {
 
   /// Strangers cost next to nothing, and listing them would take n^2 memory.
   double effort(const Query& query) const override {
-    if (points_.empty() || query.ceiling <= query.weight * best_stranger(source_.point(query.row),
-                                                                         0, points_.size())) {
+    if (points_.empty() ||
+        query.known_above <=
+            query.weight * best_stranger(source_.point(query.row), 0, points_.size())) {
       return 0;
     }
     return std::min(ScanSearch::effort(query), postings_cost(query));
@@ -117,7 +118,7 @@ class SparseSearch final : public ScanSearch {
     void find_sharers() {
       constexpr double kStep = 0.7;
       const Query query = collector_.query();
-      const bool ranks = query.most < Query::kAll && query.ceiling == kInfinity;
+      const bool ranks = query.most < Query::kAll && query.known_above == kInfinity;
       const double own = row_.raw_size * search_.postings_.unit();
       double depth = std::max(needed(), ranks ? kStep * own : 0);
       for (;; depth = depth > own / 64 ? kStep * depth : 0) {

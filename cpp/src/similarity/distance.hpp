@@ -69,7 +69,7 @@ class Distance {
 
   /// Every pair closer than this is known to the query's caller.
   double known_within(const Query& query) const {
-    const double limit = separation(query.ceiling / query.weight);
+    const double limit = separation(query.known_above / query.weight);
     return limit < kInfinity ? limit * (1 - kRounding) : -1;
   }
 

@@ -4,12 +4,13 @@ namespace affinityprop {
 
 template <class T>
 MatrixRows::MatrixRows(const std::vector<MatrixView<T>>& chunks, Index first_row, MatrixForm form,
-                       Runtime& runtime)
+                       Runtime& runtime, bool condensed)
     : n_(checked_size(chunks[0].columns)),
       first_(first_row),
       last_(first_row),
       stride_(chunks[0].column_stride),
       has_floats_(std::is_same_v<T, float>),
+      is_condensed_(condensed),
       triangle_(form.triangle),
       read_(form.distance_power),
       rows_(n_),
@@ -35,15 +36,11 @@ MatrixRows::MatrixRows(const std::vector<MatrixView<T>>& chunks, Index first_row
 
 template <class T>
 void MatrixRows::gather(Indices rows, std::size_t pitch, double* out) const {
-  const auto row = [&](Index i) { return static_cast<const T*>(rows_[i]); };
   if (rows_at_once() == 1) {
-    std::copy_n(row(rows[0]), n_, out);
+    std::copy_n(static_cast<const T*>(rows_[rows[0]]), n_, out);
   } else {
     for (Index k = 0; k < n_; ++k) {
-      for (std::size_t j = 0; j < rows.size(); ++j) {
-        const Index i = rows[j];
-        out[j * pitch + k] = is_mirrored(i, k) ? row(k)[i * stride_] : row(i)[k * stride_];
-      }
+      for (std::size_t j = 0; j < rows.size(); ++j) out[j * pitch + k] = entry<T>(rows[j], k);
     }
   }
   for (std::size_t j = 0; j < rows.size() && read_.reads_distances(); ++j) {
@@ -51,9 +48,10 @@ void MatrixRows::gather(Indices rows, std::size_t pitch, double* out) const {
   }
 }
 
-template MatrixRows::MatrixRows(const std::vector<MatrixView<float>>&, Index, MatrixForm, Runtime&);
-template MatrixRows::MatrixRows(const std::vector<MatrixView<double>>&, Index, MatrixForm,
-                                Runtime&);
+template MatrixRows::MatrixRows(const std::vector<MatrixView<float>>&, Index, MatrixForm, Runtime&,
+                                bool);
+template MatrixRows::MatrixRows(const std::vector<MatrixView<double>>&, Index, MatrixForm, Runtime&,
+                                bool);
 template void MatrixRows::gather<float>(Indices, std::size_t, double*) const;
 template void MatrixRows::gather<double>(Indices, std::size_t, double*) const;
 

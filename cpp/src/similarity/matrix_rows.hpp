@@ -7,10 +7,11 @@ namespace affinityprop {
 /// The caller's matrix or a slab of it, in its own numbering, with what one pass over it found.
 class MatrixRows {
  public:
-  /// The chunks have one width and one column stride, and start at `first_row`.
+  /// The chunks have one width and one column stride, and start at `first_row`. A `condensed`
+  /// upper triangle has a diagonal of zeros, and its rows begin with column 1.
   template <class T>
   MatrixRows(const std::vector<MatrixView<T>>& chunks, Index first_row, MatrixForm form,
-             Runtime& runtime);
+             Runtime& runtime, bool condensed = false);
 
   Index size() const { return n_; }
   Span<RowSurvey> surveys() const { return surveys_; }
@@ -60,10 +61,14 @@ class MatrixRows {
     return triangle_ != MatrixForm::whole && (triangle_ == MatrixForm::lower ? k > i : k < i);
   }
 
+  template <class T>
   double entry(Index i, Index k) const {
+    if (is_condensed_ && i == k) return 0;
     if (is_mirrored(i, k)) std::swap(i, k);
-    return has_floats_ ? static_cast<const float*>(rows_[i])[k * stride_]
-                       : static_cast<const double*>(rows_[i])[k * stride_];
+    return static_cast<const T*>(rows_[i])[(k - is_condensed_) * stride_];
+  }
+  double entry(Index i, Index k) const {
+    return has_floats_ ? entry<float>(i, k) : entry<double>(i, k);
   }
 
   template <class T>
@@ -71,7 +76,7 @@ class MatrixRows {
 
   Index n_, first_, last_;
   std::int64_t stride_;
-  bool has_floats_;
+  bool has_floats_, is_condensed_;
   MatrixForm::Triangle triangle_;
   EntryReader read_;
   /// Null outside a slab.

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "inputs.hpp"
+#include "problems.hpp"
 
 namespace {
 
@@ -73,12 +73,12 @@ TEST(a_search_for_the_best_few_unknown_columns_finds_their_values) {
       std::vector<double> expected, found;
       for (Index k = 0; k < n; ++k) {
         const double similarity = 2 * matrix[i * n + k];
-        if (k == queries[i].row || similarity == -kInfinity || similarity > queries[i].ceiling)
+        if (k == queries[i].row || similarity == -kInfinity || similarity > queries[i].known_above)
           continue;
         expected.push_back(similarity + offsets[k]);
       }
       for (const Hit& hit : hits) {
-        const bool is_known = hit.similarity > queries[i].ceiling;
+        const bool is_known = hit.similarity > queries[i].known_above;
         CHECK(!is_known || !input.similarity->traits().repeatable);
         if (!is_known) found.push_back(hit.similarity + offsets[hit.column]);
       }
@@ -147,7 +147,10 @@ TEST(nearest_columns_come_in_order_with_ties_to_the_first) {
       order.erase(order.begin() + i);
       std::stable_sort(order.begin(), order.end(),
                        [&](Index a, Index b) { return matrix[i * n + a] > matrix[i * n + b]; });
-      CHECK(std::equal(order.begin(), order.begin() + 3, found.positions.begin() + 3 * i));
+      for (Index j = 0; j < 3; ++j) {
+        CHECK(found.positions[3 * i + j] ==
+              (matrix[i * n + order[j]] > -kInfinity ? order[j] : -1));
+      }
     }
   });
 }
@@ -174,6 +177,13 @@ TEST(a_limit_can_keep_the_links_into_some_columns_only) {
   within_limit(*from_points<double>({points, 3, 1}, runtime), -1, runtime, std::vector<Index>{2})
       ->block(std::vector<Index>{1}, first_indices(3), kept.data());
   CHECK(kept == std::vector<double>{-kInfinity, 0, -1});
+}
+
+TEST(messages_keep_to_a_limit_that_is_not_stored) {
+  for (unsigned seed : {1, 2}) {
+    const Input input("limited", 230, seed);
+    check_engines_agree(problem_of(input, 2, 0.05), 0.9, 60);
+  }
 }
 
 TEST(links_within_a_limit_count_against_the_memory_limit) {

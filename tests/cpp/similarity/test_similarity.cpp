@@ -52,6 +52,17 @@ TEST(distances_are_read_in_place_from_a_matrix_or_a_graph) {
   }
 }
 
+TEST(condensed_distances_stand_for_their_square) {
+  const std::vector<float> values = {1, 2, 3, 4, 5, 6};
+  Runtime runtime;
+  const SimilarityPtr source = from_condensed<float>(values, runtime, 1);
+  std::vector<double> found(16);
+  source->block(first_indices(4), first_indices(4), found.data());
+  CHECK(found == std::vector<double>{0, -1, -2, -3, -1, 0, -4, -5, -2, -4, 0, -6, -3, -5, -6, 0});
+  CHECK(quantile(*source, 0.5, {}, {}, 0, runtime) == -3.5);
+  CHECK(fails_with("condensed", [&] { from_condensed<float>({values.data(), 5}, runtime, 1); }));
+}
+
 TEST(a_normalised_copy_and_a_screen_count_against_the_memory_limit) {
   const std::vector<float> values(1000 * 200, 1);
   const MatrixView<float> view = {values.data(), 1000, 200};
