@@ -1,10 +1,7 @@
-"""Behaviour in a real process: signals, threads, forks and memory limits."""
+"""Behaviour in a real process: signals, threads, forks and exits."""
 
 import _thread
-import os
 import signal
-import subprocess
-import sys
 import threading
 import time
 from collections import defaultdict
@@ -13,32 +10,17 @@ from ctypes.util import find_library
 from functools import partial
 from operator import methodcaller
 
-import numpy as np
 import pytest
 from brute_force import blobs
 from numpy.testing import assert_array_equal
+from processes import on_linux, output_of
 from threadpoolctl import threadpool_limits
 
 import affinityprop as ap
-from affinityprop import _core, _progress, _resources
+from affinityprop import _core, _progress
 
 POINTS = blobs(400)
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 with_openmp = pytest.mark.skipif(_core.Runtime(2, 1).threads < 2, reason="built without OpenMP")
-
-
-START = """
-import os, numpy as np, affinityprop as ap
-X = np.random.default_rng(0).normal(size=(1500, 2))
-threads = lambda: len(os.listdir("/proc/self/task"))
-"""
-
-
-def output_of(script, start=START, **variables):
-    """Runs in a new interpreter, where `X` has points and `threads()` counts the process's."""
-    environment = {name: value for name, value in os.environ.items() if "OMP_" not in name}
-    command = [sys.executable, "-c", start + script]
-    return subprocess.check_output(command, env=environment | variables, text=True, timeout=300)
 
 
 @pytest.fixture
@@ -194,70 +176,19 @@ print(threads() - before, threadpool_info() == limits)
     assert output_of(script) == "0\n2 True\n"
 
 
-@on_linux
 @with_openmp
-def test_omp_num_threads_limits_the_threads():
-    script = "before = threads(); ap.cluster(X); print(threads() - before)"
-    assert output_of(script, OMP_NUM_THREADS="1") == "0\n"
+def test_omp_num_threads_limits_the_threads_unless_n_threads_is_given():
+    script = """
+ap.cluster(X[:300], n_threads=1)
+before = threads()
+for n_threads in None, 2:
+    ap.cluster(X, n_threads=n_threads)
+    print(threads() - before)
+"""
+    assert output_of(script, OMP_NUM_THREADS="1") == "0\n1\n"
 
 
 def test_an_environment_variable_chooses_the_instruction_set():
     assert (
         output_of("print(ap._core.instruction_set())", AFFINITYPROP_ISA="baseline") == "baseline\n"
     )
-
-
-@pytest.mark.parametrize(
-    ("options", "way_out"),
-    [({}, "candidates"), ({"engine": "dense"}, "pruned engine"), ({"n_clusters": 3}, "candidates")],
-)
-def test_passing_max_memory_is_an_error_with_the_estimate_and_the_way_out(options, way_out):
-    with pytest.raises(MemoryError, match=rf"at least [\d.]+ MB.*max_memory is 0.2 MB.*{way_out}"):
-        ap.cluster(blobs(1500), max_memory=2e5, **options)
-
-
-@on_linux
-def test_a_limit_on_the_address_space_is_an_error_with_the_way_out():
-    script = """
-import resource
-used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (used + 10**8, used + 10**8))
-try:
-    ap.cluster(np.arange(9e3)[:, None], preference=-1, engine="dense", n_threads=1)
-except MemoryError as error:
-    print(error)
-print(ap.cluster(X, n_threads=1).converged)
-"""
-    error, converged = output_of(script).splitlines()
-    assert "leave engine" in error
-    assert converged == "True"
-
-
-def test_by_default_a_run_beyond_the_machine_is_refused_before_it_allocates():
-    points = np.arange(1e6)[:, None]
-    with pytest.raises(MemoryError, match=r"at least 3\.2e\+04 GB"):
-        ap.cluster(points, preference=-1, keep_messages=True)
-
-
-CACHE = "{0}active_file 600\n{0}inactive_file 400\n{0}shmem 300"
-
-
-@pytest.mark.parametrize(
-    ("line", "folder", "files"),
-    [
-        ("0::/job/step", "job", {"max": 9000, "current": 5000, "stat": CACHE.format("")}),
-        (
-            "4:memory:/hidden",
-            "memory",
-            {"limit_in_bytes": 9000, "usage_in_bytes": 5000, "stat": CACHE.format("total_")},
-        ),
-    ],
-    ids=["version 2", "version 1"],
-)
-def test_a_containers_limit_caps_the_free_memory(line, folder, files, tmp_path):
-    contents = {f"sys/fs/cgroup/{folder}/memory.{name}": text for name, text in files.items()}
-    contents |= {"proc/self/cgroup": line}
-    for name, text in contents.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(f"{text}\n")
-    assert _resources.free_memory(tmp_path) == 0.9 * 5000
