@@ -12,8 +12,11 @@ from ._types import Floats, Indices
 # one from an outlier.
 _STRENGTH, _OVERLAP, _SAY, _LOG_DENSITY = range(4)
 # Just above the contrast that chance gives in featureless data, times its dimension's power.
-_CHANCE = 16.0
+_CHANCE = 15.0
 _DIMENSION_POWER = 0.75
+# Chance does more to a border of few links, and to a part of about so few points.
+_SPARE_LINKS = 0.7
+_SMALL = 10
 # The separation of a part that is too small or too leaky to be a group.
 LEAST_SEPARATION = 0.1
 
@@ -44,16 +47,22 @@ class Borders:
         volumes = 2 * self.inside[:, _STRENGTH] + leaks
         smaller = np.where(volumes[self.first] <= volumes[self.second], *sides)
 
-        width = np.cbrt(self.waists[sides].min(axis=0) ** 2 * leaks[smaller])
-        # One point's links more keep a border of very few from looking decisive.
-        narrowness = width / np.cbrt((strength + 1) ** 2 * strength)
-        sparseness = np.exp(np.minimum(self.peaks[sides].min(axis=0) - log_density / say, 50))
-        strangeness = (
-            _mean(self.inside, _OVERLAP, _STRENGTH)[sides].min(axis=0) * strength / overlap
+        sizes, waists, peaks, overlaps = (
+            values[sides].min(axis=0)
+            for values in (
+                self.sizes,
+                self.waists,
+                self.peaks,
+                _mean(self.inside, _OVERLAP, _STRENGTH),
+            )
         )
-        separation = narrowness * sparseness * strangeness / self.threshold
+        # The border's narrowness is judged twice by the waist, and once by the other borders.
+        fewer = np.cbrt((waists / (strength + _SPARE_LINKS)) ** 2 * leaks[smaller] / strength)
+        longer = np.exp(np.minimum(peaks - log_density / say, 50))
+        lonelier = overlaps * strength / overlap
+        separation = fewer * longer * lonelier / (self.threshold * np.exp(_SMALL / sizes))
 
-        is_no_group = (self.sizes[sides].min(axis=0) <= self.few) | (2 * leaks > volumes)[smaller]
+        is_no_group = (sizes <= self.few) | (2 * leaks > volumes)[smaller]
         pull = strength / (volumes[smaller] * np.sqrt(volumes[sides].max(axis=0)))
         forced = LEAST_SEPARATION / (1 + pull)
         return *sides, np.where(is_no_group, forced, np.maximum(separation, LEAST_SEPARATION))

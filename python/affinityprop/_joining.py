@@ -12,6 +12,8 @@ from ._neighborhoods import Neighborhoods
 from ._tree import Forest
 from ._types import Floats, Indices
 
+_DOUBTFUL = 1.5
+
 
 def join(
     near: Neighborhoods,
@@ -49,9 +51,9 @@ def _along_links(
     _, inner = forest.grow(_Linked(within(graph, communities(graph, generator)), graph.sum(axis=1)))
 
     labels = forest.labels[clusters]
-    groups, joined = forest.grow(
-        borders(near, lengths, labels, waists(links, labels, generator)), 1
-    )
+    parts = borders(near, lengths, labels, waists(links, labels, generator))
+    level = _level_of_cut(parts)
+    groups, joined = forest.grow(parts, level)
 
     is_crumb = groups.sizes <= groups.few
     is_crumb[groups.first] = is_crumb[groups.second] = False
@@ -59,8 +61,16 @@ def _along_links(
     _, divided = forest.grow(rest.parts)
 
     inner *= LEAST_SEPARATION / 2 / inner.max(initial=1e-300)
-    heights = np.concatenate([inner, joined, swept, np.log2(1 + divided)])
+    heights = np.concatenate([inner / level, joined / level, swept, np.log2(1 + divided / level)])
     return np.maximum.accumulate(heights), len(groups.sizes)
+
+
+def _level_of_cut(parts: Borders) -> float:
+    """1, unless some doubtful borders just above it are less than half as sharp as the rest."""
+    components, separations = Forest(len(parts.sizes)).grow(parts)
+    last = np.inf if np.count_nonzero(components.sizes > parts.few) > 1 else 0
+    is_gap = np.append(separations, last)[1:] > 2 * separations
+    return float(separations.max(where=is_gap & (separations < _DOUBTFUL), initial=1))
 
 
 @dataclass(frozen=True)

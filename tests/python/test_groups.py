@@ -48,18 +48,24 @@ def test_finds_the_groups_that_a_person_would_draw(data):
     assert same(ap.groups(X).labels, y)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_chance_does_not_break_thin_shapes(seed):
+    X, y = datasets.make_moons(300 + 200 * seed, noise=0.05, random_state=seed)
+    assert same(ap.groups(X).labels, y)
+
+
 def test_finds_the_digits():
     X, y = datasets.load_digits(return_X_y=True)
     assert adjusted_rand_score(ap.groups(X).labels, y) > 0.8
 
 
 @pytest.mark.parametrize("kind", ["normal", "uniform"])
-@pytest.mark.parametrize("shape", [(2000, 2), (1000, 5), (1000, 12), (400, 200)])
+@pytest.mark.parametrize("shape", [(50, 2), (2000, 2), (1000, 5), (1000, 12), (400, 200)])
 def test_featureless_data_is_one_group(kind, shape):
     assert ap.groups(getattr(np.random.default_rng(1), kind)(size=shape)).n_groups == 1
 
 
-@pytest.mark.parametrize("reach", [10])
+@pytest.mark.parametrize("reach", [10, 1e6])
 def test_outliers_change_nothing(reach):
     X, y = moons()
     outliers = np.random.default_rng(0).uniform(-reach, reach, (8, 2))
@@ -101,6 +107,7 @@ def test_order_unit_and_threads_do_not_matter():
 
 
 FORMS = {
+    "manhattan": lambda X: X,
     "chebyshev": lambda X: X,
     "haversine": lambda X: X,
     "gower": pd.DataFrame,
@@ -245,7 +252,7 @@ def test_plots_take_a_grouping():
 
 
 def test_predict_gives_the_group_of_the_nearest_exemplar():
-    X, y = blobs(1000)
+    X, y = moons(1000)
     model = ap.ExemplarGroups().fit(X[:600])
     assert np.array_equal(model.predict(X[:600]), model.labels_)
     assert same(model.predict(X), y)
