@@ -5,6 +5,9 @@ import pytest
 from brute_force import MAY_NOT_CONVERGE, Instance, blobs
 from numpy.testing import assert_array_equal
 from oracle import negative_squares
+from scipy import sparse
+from sklearn.cluster import AffinityPropagation
+from sklearn.datasets import make_blobs
 from sklearn.exceptions import ConvergenceWarning
 
 import affinityprop as ap
@@ -55,13 +58,67 @@ OSCILLATING = np.random.default_rng(8).normal(size=(70, 70))
 def test_the_defaults_recover_where_the_textbook_run_oscillates(engine):
     options = {"affinity": "precomputed", "preference": -5, "engine": engine}
     with pytest.warns(ConvergenceWarning):
-        textbook = ap.cluster(OSCILLATING, damping=0.9, **options)
+        textbook = ap.cluster(
+            OSCILLATING, damping=0.9, convergence_iter=2000, max_iter=2000, **options
+        )
     assert textbook.history.n_changed[-500:].sum() > 10
     assert set(textbook.history.damping) == {0.9}
     result = ap.cluster(OSCILLATING, **options)
     assert result.converged
     assert result.history.damping[-1] > 0.9
     assert result.net_similarity >= 0.99 * textbook.net_similarity
+
+
+CYCLE = np.array([[0, 0, 0.74, 0.72], [0, 0, 0.70, 0.87], [0.74, 0.70, 0, 0], [0.72, 0.87, 0, 0]])
+
+
+@pytest.mark.parametrize("options", [{}, {"damping": 0.9}, {"refine": None}])
+def test_a_few_stubborn_points_are_left_to_local_search(options):
+    rest = np.abs(ap.similarity.nearest(blobs(400), 10).toarray())
+    rest = sparse.csr_array(np.where(rest > 0, 1 / (1 + rest), 0))
+    options = {"affinity": "precomputed", "preference": -1, **options}
+    result = ap.cluster(sparse.block_diag([sparse.csr_array(CYCLE), rest]), **options)
+    assert (result.converged, result.oscillated) == (True, True)
+    assert result.n_iter < 1000
+    alone = ap.cluster(rest, **options).net_similarity
+    assert result.net_similarity >= alone + (0.74 + 0.87 - 2) - 1e-9
+
+
+def test_a_bipartite_component_is_kept_whole_under_a_long_window():
+    links = np.eye(5) / 2
+    links[:2, 2:] = 0.99
+    options = {"damping": 0.9, "convergence_iter": 200, "max_iter": 1000, "preference": 0}
+    for seed in range(20):
+        result = ap.cluster(links + links.T, affinity="precomputed", random_state=seed, **options)
+        assert result.net_similarity == pytest.approx(2.97)
+
+
+@pytest.mark.parametrize(
+    "kept", [{"max_iter": 60}, {"max_iter": 100}, {"damping": 0.95, "max_iter": 200}]
+)
+def test_a_limit_that_suffices_for_scikit_learn_gives_no_warning_and_no_worse_answer(kept):
+    for seed in range(4):
+        points = make_blobs(100 + 40 * seed, 2 + seed, centers=3 + seed, random_state=seed)[0]
+        peer = AffinityPropagation(random_state=0, **kept).fit(points)
+        result = ap.cluster(points, **kept)
+        served = negative_squares(points)[:, peer.cluster_centers_indices_]
+        assert result.converged
+        assert result.net_similarity >= 1.01 * (
+            served.max(axis=1).sum() + served.shape[1] * result.preference
+        )
+
+
+def test_groups_that_flip_as_one_are_left_to_local_search_early():
+    points = np.random.default_rng(0).normal(size=(1500, 2))
+    points[750:] += 1e3
+    result = ap.cluster(points)
+    assert (result.converged, result.n_clusters) == (True, 2)
+    assert result.n_iter < 400
+
+
+def test_a_fixed_damping_that_is_too_low_still_warns():
+    with pytest.warns(ConvergenceWarning):
+        assert not ap.cluster(blobs(300), damping=0.1).converged
 
 
 @pytest.mark.filterwarnings(MAY_NOT_CONVERGE)

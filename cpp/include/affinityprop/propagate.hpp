@@ -34,8 +34,8 @@ struct Progress {
 };
 
 struct Options {
-  /// In [0, 1). Higher is slower and steadier. Unset starts at 0.9, rises on broad oscillation and,
-  /// with automatic convergence, nudges single points that keep flipping.
+  /// In [0, 1). Higher is slower and steadier. Unset starts at 0.9, or lower under a limit of fewer
+  /// than 200 iterations, and rises on broad oscillation.
   std::optional<double> damping;
   Convergence convergence = Convergence::automatic;
   /// Unset, both scale with 1 / (1 - damping).
@@ -53,9 +53,12 @@ struct Options {
 
 struct Run {
   bool converged = false;
-  /// Whether the damping was raised, or some preferences lowered, to end an oscillation. Local
-  /// search is then likely to improve on the exemplars.
+  /// Whether the damping was raised, or the run `needs_search`. Local search is then likely to
+  /// improve on the exemplars.
   bool oscillated = false;
+  /// Whether the run left undecided some points that more messages would not settle. Its exemplars
+  /// are then only a start for local search.
+  bool needs_search = false;
   std::vector<Progress> history;
   /// The diagonal of R + A: positive for exemplars.
   std::vector<double> evidence;
@@ -65,7 +68,7 @@ struct Run {
   std::vector<double> responsibility, availability;
 };
 
-/// Whether the options, or a tiny problem, call for all messages to be stored.
+/// Whether the options, or a small problem, call for all messages to be stored.
 bool uses_dense_engine(const Problem& problem, const Options& options);
 
 /// Passes messages until they converge or reach the limit. Give `neighbors` to reuse lists.

@@ -36,9 +36,12 @@ struct RowInput {
 
 /// All that the columns need to know of the rows. A pass fills in its own rows and blocks.
 struct RowOutput {
+  /// The choice of a row whose best offer is the one from outside.
+  static constexpr Index kOutside = -1;
+
   explicit RowOutput(Index n);
 
-  /// The largest a(i,k) + s(i,k) with k other than i.
+  /// The largest a(i,k) + s(i,k) with k other than i, or the offer from outside.
   std::vector<double> rival;
   /// The column of the largest a(i,k) + s(i,k), which may be i.
   std::vector<Index> choice;
@@ -52,10 +55,25 @@ class RowPass {
 
   /// Finishes the last iteration's availabilities, then updates the responsibilities.
   virtual void run(const RowInput& input, RowOutput& output) = 0;
+
+  // Only an engine that stores all messages has the rest. Both first finish the availabilities.
+
+  /// Whether each off-diagonal entry of R + A is near its value at the last call.
+  virtual bool is_steady(const RowInput& /*input*/, double /*tolerance*/, double /*typical*/) {
+    return false;
+  }
+
+  /// Row-major n by n, with nothing of meaning on the diagonals.
+  struct Messages {
+    std::vector<double> responsibility, availability;
+  };
+  /// Ends the run.
+  virtual Messages take_messages(const RowInput& /*input*/) { return {}; }
 };
 
-/// The pruned engine for the rows of blocks [first_block, last_block). It keeps `neighbors`, if
-/// given, which nothing else may change while the pass is in use.
+/// The pruned engine that propagate() would choose, for the rows of blocks [first_block,
+/// last_block). It keeps `neighbors`, if given, which nothing else may change while the pass is in
+/// use.
 std::unique_ptr<RowPass> pruned_rows(const Problem& problem, std::shared_ptr<Neighbors> neighbors,
                                      Index first_block, Index last_block);
 

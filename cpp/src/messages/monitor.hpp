@@ -5,11 +5,18 @@
 
 namespace affinityprop {
 
-/// Follows the exemplars from iteration to iteration, and decides on the damping, the window, the
-/// limit and any remedy for oscillation.
+/// Follows the exemplars from iteration to iteration, and decides on the damping and the stop. It
+/// measures a run's *age* in default windows, of 10 / (1 - damping) iterations.
 class Monitor {
  public:
-  Monitor(const Options& options, Index n_candidates);
+  enum class Verdict {
+    go_on,
+    converged,
+    /// More messages would not settle what is left, and local search will.
+    leave_to_search,
+  };
+
+  Monitor(const Problem& problem, const Options& options);
 
   Guidance guidance() const;
   bool has_iterations_left() const;
@@ -17,23 +24,31 @@ class Monitor {
   /// Counts an iteration, and raises the damping for the next if it is ours to raise.
   Progress record(const Decisions& decisions);
 
-  /// Whether some exemplars have stood for a whole window, counted as scikit-learn does.
-  bool exemplars_are_stable() const;
+  /// A problem with offers from outside may do without any.
+  bool has_exemplars() const { return last_.exemplars >= least_exemplars_; }
 
-  /// Whether the exemplars have stood for so long that what is still unsettled needs a nudge.
-  bool is_stuck() const;
+  /// Applies either stopping rule that looks at exemplars to the last iteration.
+  Verdict judge(const ColumnPass& columns, const RowOutput& rows) const;
 
  private:
-  int window() const;
+  void set_damping(double damping);
+  /// Whether the exemplars have stood for so many iterations, counted as scikit-learn does.
+  bool is_stable_for(int iterations) const;
+  bool is_settled(const ColumnPass& columns, const RowOutput& rows) const;
+  bool is_beyond_messages(const ColumnPass& columns, const RowOutput& rows) const;
+  Verdict judge_at_limit(const ColumnPass& columns, const RowOutput& rows) const;
 
   const Options& options_;
-  Index n_candidates_;
-  double damping_;
+  Index n_candidates_, few_, least_exemplars_;
+  double damping_ = 0;
+  int default_window_ = 0, window_ = 0, short_window_;
   int iteration_ = 0, stable_ = 0;
-  Index exemplars_ = 0;
-  /// The age of the run and that of its damping, in units of 10 / (1 - damping) iterations.
+  bool has_paused_ = false;
+  Decisions last_;
+  Index exemplars_before_ = 0;
+  /// The age of the run, and that of its damping.
   double age_ = 0, damping_age_ = 0;
-  /// In the current such unit, and in the one before.
+  /// In the current unit of age, and in the one before.
   double flips_ = 0, earlier_flips_ = kInfinity;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/common.hpp"
 #include "base/platform.hpp"
+#include "messages/engines.hpp"
 #include "messages/kernels.hpp"
 
 namespace affinityprop {
@@ -14,9 +15,9 @@ static_assert(kPage == kGroupRows);
 
 Index rows_per_block(Index n) { return std::max(std::clamp(n / 32, 64, 512), n / 256) / 64 * 64; }
 
-RowOutput::RowOutput(Index n) : rival(n), choice(n), support((n - 1) / rows_per_block(n) + 1) {}
+RowOutput::RowOutput(Index n) : rival(n), choice(n), support(block_count(n)) {}
 
-void PageSet::harvest(std::vector<double>& sums, BlockSupport& support) const {
+void PageSet::move_out(std::vector<double>& sums, BlockSupport& support) const {
   std::vector<Index>& pages = support.pages;
   pages.clear();
   for (std::size_t w = 0; w < words_.size(); ++w) {
@@ -25,7 +26,7 @@ void PageSet::harvest(std::vector<double>& sums, BlockSupport& support) const {
     }
   }
   support.values.resize(pages.size() * kPage);
-  pages.resize(message_kernels().take_pages(
+  pages.resize(column_kernels().take_pages(
       sums.data(), pages.data(), static_cast<Index>(pages.size()), support.values.data()));
   support.values.resize(pages.size() * kPage);
 }
@@ -36,8 +37,8 @@ void sum_blocks(const std::vector<BlockSupport>& blocks, Index first, Index last
     const Indices pages = block.pages;
     const Index* const from = std::lower_bound(pages.begin(), pages.end(), first / kPage);
     const Index* const to = std::upper_bound(from, pages.end(), (last - 1) / kPage);
-    message_kernels().add_pages(support, from, static_cast<Index>(to - from),
-                                block.values.data() + (from - pages.begin()) * kPage);
+    column_kernels().add_pages(support, from, static_cast<Index>(to - from),
+                               block.values.data() + (from - pages.begin()) * kPage);
   }
 }
 

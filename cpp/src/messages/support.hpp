@@ -7,7 +7,7 @@ namespace affinityprop {
 /// The pages of columns that a block's rows may support.
 class PageSet {
  public:
-  explicit PageSet(Index n) : words_(n / BlockSupport::kPage / 64 + 1) {}
+  explicit PageSet(Index n = 0) : words_(n / BlockSupport::kPage / 64 + 1) {}
 
   void add(Index column) {
     const auto page = static_cast<std::uint32_t>(column) / BlockSupport::kPage;
@@ -17,7 +17,7 @@ class PageSet {
   void clear() { std::fill(words_.begin(), words_.end(), 0); }
 
   /// Moves these pages of a thread's running sums into `support`, and leaves zeros behind.
-  void harvest(std::vector<double>& sums, BlockSupport& support) const;
+  void move_out(std::vector<double>& sums, BlockSupport& support) const;
 
  private:
   std::vector<std::uint64_t> words_;

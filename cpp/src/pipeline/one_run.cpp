@@ -50,7 +50,7 @@ Solution solve(Job& job, double shift, bool is_tied) {
   const Options& messages = job.options.messages;
   const bool is_false = run.converged && messages.convergence == Convergence::automatic &&
                         is_false_stop(problem, found, messages.seed);
-  const bool is_unfinished = is_false || !run.converged;
+  const bool is_unfinished = is_false || !run.converged || run.needs_search;
   if (is_unfinished) found = refined(topped_up(job, problem, std::move(found)));
   // Ending an oscillation takes small liberties with the preferences, which local search undoes.
   if (is_unfinished || job.options.refine == Refine::swap ||

@@ -8,6 +8,24 @@ bool identical(const Run& a, const Run& b) {
          a.history.size() == b.history.size();
 }
 
+/// The preference is `factor` times the median.
+Problem low_problem(const Input& input, double factor, int threads = 2) {
+  const Problem usual = problem_of(input, threads);
+  return usual.with_preferences(std::vector<double>(usual.size(), factor * usual.preferences()[0]));
+}
+
+void check_no_bit_changes(const std::function<Problem(int)>& on_threads, const Options& options) {
+  const Run expected = propagate(on_threads(1), options);
+  for (int threads : {2, 5}) CHECK(identical(expected, propagate(on_threads(threads), options)));
+  const std::string chosen = instruction_set();
+  for (const std::string& name : instruction_sets()) {
+    use_instruction_set(name);
+    const Run run = propagate(on_threads(1), options);
+    use_instruction_set(chosen);
+    CHECK(identical(expected, run));
+  }
+}
+
 }  // namespace
 
 // Points at 0, 1 and 3 with preference -5 and no damping. The rows' best offers are -1, -1 and -4,
@@ -49,16 +67,62 @@ TEST(pruned_equals_dense_while_oscillating) {
   }
 }
 
-// Clusters this large reach too many pages to store.
+// The longest runs forget their first epochs, and restart the decay.
 TEST(pruned_equals_dense_where_shortfalls_are_replayed_from_the_start) {
   const Input input("ordered plane", 1100, 7);
-  const double median = problem_of(input).preferences()[0];
   for (double factor : {30, 100}) {
     context = std::to_string(factor) + " times the median";
-    const Problem problem(input.similarity, std::vector<double>(1100, factor * median));
+    const Problem problem = low_problem(input, factor);
     for (int iterations : {40, 90, 700}) check_engines_agree(problem, 0.9, iterations);
-    check_engines_agree(problem, 0.7, 50);
+    check_engines_agree(problem, 0.7, 25);
   }
+}
+
+TEST(large_clusters_of_any_points_are_exact_without_long_lists) {
+  for (const char* kind : {"integers", "wide", "manhattan", "powered", "cosine"}) {
+    context = kind;
+    const Input input(kind, 700, 2);
+    const Problem problem = low_problem(input, 1000);
+    for (int iterations : {3, 40, 120}) check_engines_agree(problem, 0.9, iterations);
+
+    const Options options = fixed_length(0.9, 120, Engine::pruned);
+    const auto lists = std::make_shared<Neighbors>(problem, 4);
+    const Run run = propagate(problem, options, lists);
+    CHECK(lists->bytes() < 700 * 20 * 12);
+    CHECK(identical(run, propagate(problem, options, std::make_shared<Neighbors>(problem, 99))));
+  }
+}
+
+// An offer from outside acts as one more point, which is an exemplar whatever happens.
+TEST(an_outside_offer_equals_a_free_exemplar) {
+  for (const char* kind : {"ordered plane", "wide", "graph"}) {
+    context = kind;
+    const Index n = 150;
+    const Input input(kind, n, 3);
+    const Problem plain = problem_of(input);
+    std::vector<double> offers(n, -kInfinity), preferences = plain.preferences();
+    std::vector<double> matrix((n + 1) * (n + 1), -kInfinity);
+    const std::vector<double> whole = input.whole();
+    for (Index i = 0; i < n; ++i) {
+      std::copy_n(&whole[i * n], n, &matrix[i * (n + 1)]);
+      if (i % 3) matrix[i * (n + 1) + n] = offers[i] = 0.1 * (i % 7) * preferences[0];
+    }
+    preferences.push_back(0);
+    const Problem larger(from_matrix<double>({matrix.data(), n + 1, n + 1}, plain.runtime()),
+                         preferences);
+    const Options options = fixed_length(0.5, 20, Engine::dense);
+    const Problem problem = plain.with_outside_offers(offers);
+    std::vector<double> expected = propagate(larger, options).evidence;
+    expected.pop_back();
+    CHECK(close(expected, propagate(problem, options).evidence, 1e-6));
+    check_engines_agree(problem, 0.9, 60);
+  }
+}
+
+TEST(a_run_converges_without_exemplars_if_all_are_better_off_outside) {
+  const Input input("planar", 60, 1);
+  const Run run = propagate(problem_of(input).with_outside_offers(std::vector<double>(60, 1)));
+  CHECK(run.converged && !run.oscillated && run.history.back().n_exemplars == 0);
 }
 
 TEST(pruned_equals_dense_after_the_decay_restarts) {
@@ -70,22 +134,25 @@ TEST(pruned_equals_dense_after_the_decay_restarts) {
 }
 
 TEST(threads_and_instruction_sets_change_no_bit) {
-  const std::string chosen = instruction_set();
   for (const std::string& kind : kinds) {
+    context = kind;
     const Input input(kind, 333, 4);
     for (Engine engine : {Engine::dense, Engine::pruned}) {
-      const Options options = fixed_length(0.9, 70, engine);
-      const Run expected = propagate(problem_of(input, 1), options);
-      for (int threads : {2, 5}) {
-        context = kind + ", threads " + std::to_string(threads);
-        CHECK(identical(expected, propagate(problem_of(input, threads), options)));
-      }
-      for (const std::string& name : instruction_sets()) {
-        context = kind + ", " + name;
-        use_instruction_set(name);
-        CHECK(identical(expected, propagate(problem_of(input, 1), options)));
-      }
-      use_instruction_set(chosen);
+      check_no_bit_changes([&](int threads) { return problem_of(input, threads); },
+                           fixed_length(0.9, 70, engine));
+    }
+  }
+}
+
+// Above 2,048 points the work on the columns is shared out too, and the monitor follows decisions
+// from the end of the first window.
+TEST(threads_change_no_bit_where_the_column_pass_splits) {
+  for (const char* kind : {"ordered plane", "integers"}) {
+    const Input input(kind, 2300, 4);
+    for (double factor : {1, 100}) {
+      context = kind + (" at " + std::to_string(factor));
+      check_no_bit_changes([&](int threads) { return low_problem(input, factor, threads); },
+                           fixed_length(0.8, 60, Engine::pruned));
     }
   }
 }

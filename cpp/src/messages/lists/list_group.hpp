@@ -1,23 +1,30 @@
 #pragma once
 
-#include "messages/equations.hpp"
-#include "messages/pruned.hpp"
+#include "messages/lists/kernels.hpp"
+#include "messages/pruned/pruned_rows.hpp"
+#include "messages/support.hpp"
 
 namespace affinityprop {
 
-/// The messages of up to kGroupRows consecutive rows that each follow their own list.
-struct ListGroup {
-  ListGroup(Index first_row, Index size) : first_row(first_row), size(size) {
-    mean_best.now = first_mean_best(size);
-  }
+inline ListView view_of(const Neighbors::List& list) {
+  return {list.columns.data(), list.similarities.data(), static_cast<Index>(list.columns.size())};
+}
 
-  Index slots() const { return static_cast<Index>(tracked.size()); }
+AFFINITYPROP_INLINE void prefetch_list(const Neighbors::List& list, std::size_t length) {
+  length = std::min(length, list.columns.size());
+  prefetch(list.similarities.data(), length);
+  prefetch(list.columns.data(), length);
+}
+
+/// The tracked entries of a group whose rows each follow their own list. A past winner stays
+/// tracked.
+struct ListGroup : Group<TrackedSlot> {
+  using Group::Group;
 
   void track(int lane, Hit entry, double shortfall) {
-    const Index j = tracked_count.lane[lane]++;
-    if (j == slots()) {
-      if (tracked.size() == tracked.capacity()) tracked.reserve(j + 2 + j / 4);
-      tracked.emplace_back();
+    const Index j = lengths.lane[lane]++;
+    if (j == tracked_count()) {
+      append(tracked, {});
       for (int each = 0; each < kGroupRows; ++each) clear(j, each);
     }
     put(j, lane, entry, shortfall, 0);
@@ -26,7 +33,7 @@ struct ListGroup {
   /// Stops tracking the entries that have never won the row, unless `is_wanted(entry)`.
   template <class Wanted>
   void untrack(int lane, Wanted&& is_wanted) {
-    const Index count = tracked_count.lane[lane];
+    const Index count = lengths.lane[lane];
     Index kept = 0;
     for (Index j = 0; j < count; ++j) {
       const TrackedSlot& slot = tracked[j];
@@ -36,42 +43,18 @@ struct ListGroup {
       put(kept++, lane, entry, slot.shortfall.lane[lane], bonus);
     }
     for (Index j = kept; j < count; ++j) clear(j, lane);
-    tracked_count.lane[lane] = kept;
-    tracked.resize(*std::max_element(tracked_count.lane, tracked_count.lane + kGroupRows));
+    lengths.lane[lane] = kept;
+    tracked.resize(*std::max_element(lengths.lane, lengths.lane + kGroupRows));
   }
 
-  /// The shortfall of the entry at `place` in a row's list, up to date if it has never won the row.
-  double shortfall_at(int lane, std::size_t place, Hit entry, const Window& window) const {
-    const double* const surplus = window.surplus[entry.column];
-    return replay(
-        place < shortfalls[lane].size() ? shortfalls[lane][place] : 0, entry.similarity, window,
-        [&](int step) { return mean_best.past[step].lane[lane]; },
-        [&](int step) { return surplus[step]; });
-  }
-
-  void rescale(double factor) {
-    for (TrackedSlot& slot : tracked) rescale_shortfalls(slot.shortfall, factor);
-    for (std::vector<double>& row : shortfalls) {
-      for (double& shortfall : row) shortfall *= factor;
-    }
-  }
-
-  /// Infinite while the row does not watch.
-  Lanes watch_floor = same_lanes(kInfinity);
+  /// The row tracks every column whose ceiling brings it above this. Infinite without a shortlist.
+  Lanes shortlist_floor = same_lanes(kInfinity);
   /// At least each row's best similarity.
   Lanes top = {};
-  /// The best similarity among a row's inactive columns, listed or not.
-  Lanes next_similarity = same_lanes(-kInfinity);
-  Index first_row, size;
-  std::vector<TrackedSlot> tracked;
-  LaneIndices tracked_count = {};
-  MeanBest mean_best;
-  /// How many of a row's first entries are active.
-  LaneIndices active = {};
+  /// How many entries each row tracks.
+  LaneIndices lengths = {};
   /// How many columns the row's searches have scanned since its list last grew.
   float search_effort[kGroupRows] = {};
-  /// Of the lists' first entries, when the window began.
-  std::vector<double> shortfalls[kGroupRows];
 
  private:
   void put(Index j, int lane, Hit entry, double shortfall, double bonus) {
@@ -83,9 +66,38 @@ struct ListGroup {
   }
 
   /// An empty entry points at the row's own column, which no list has.
-  void clear(Index j, int lane) {
-    put(j, lane, {first_row + std::min(lane, size - 1), -kInfinity}, 0, 0);
+  void clear(Index j, int lane) { put(j, lane, {row(lane), -kInfinity}, 0, 0); }
+};
+
+struct alignas(64) ListBlock {
+  /// Its place among the pass's blocks.
+  std::size_t number;
+  std::vector<ListGroup> groups;
+  /// The pages of the columns that its rows track or support.
+  PageSet pages;
+  /// How many rows had to look beyond their tracked entries in the last iteration.
+  Index unsure = 0;
+};
+
+/// A set of columns that is emptied in constant time.
+class Marks {
+ public:
+  explicit Marks(Index n) : stamps_(n) {}
+
+  void clear() { ++stamp_; }
+  bool has(Index column) const { return stamps_[column] == stamp_; }
+  /// Returns whether the column is new.
+  bool add(Index column) { return std::exchange(stamps_[column], stamp_) != stamp_; }
+
+  /// Becomes the columns that a row tracks. In a tight clump that may be all of them.
+  void reset(const ListGroup& group, int lane) {
+    clear();
+    for (Index j = 0; j < group.lengths.lane[lane]; ++j) add(group.tracked[j].column.lane[lane]);
   }
+
+ private:
+  std::vector<std::uint64_t> stamps_;
+  std::uint64_t stamp_ = 0;
 };
 
 }  // namespace affinityprop

@@ -1,32 +1,39 @@
 #include "messages/lists/list_offers.hpp"
 
+#include "messages/pruned/identities.hpp"
+
 namespace affinityprop {
 namespace {
 
-/// How far the floor is below the second offer, as a share of that offer's distance from the top.
-constexpr double kWatchMargin = 0.07;
-/// A longer watch would slow the row's whole group.
-constexpr std::size_t kLongestWatch = 24;
+/// How far a shortlist's floor is below the second offer, as a share of that offer's distance from
+/// the top.
+constexpr double kShortlistMargin = 0.07;
+/// A longer shortlist would slow the row's whole group.
+constexpr std::size_t kLongestShortlist = 24;
 /// About how many entries a look goes through.
 constexpr std::size_t kUsualScan = 96;
-/// Stands for the place of an entry that is not in its row's list.
-constexpr Index kUnlisted = -1;
+
+/// An order that depends on neither the length of a list nor the search.
+bool challenges_first(const Hit& a, const Hit& b) {
+  return a.similarity > b.similarity || (a.similarity == b.similarity && a.column < b.column);
+}
 
 }  // namespace
 
-ListOffers::ListOffers(const Problem& problem, Neighbors& lists, const ColumnTerms& terms,
-                       const Window& window)
-    : problem_(problem),
-      lists_(lists),
-      terms_(terms),
-      window_(window),
-      kernels_(message_kernels().groups),
-      ceilings_(problem),
-      outside_(make_search(problem.similarity(), problem.candidates(), problem.runtime())) {}
+ListOffers::ListOffers(const ListContext& context, const PlainEntries& plain, bool short_lists)
+    : problem_(context.problem),
+      lists_(context.lists),
+      terms_(context.terms),
+      epoch_(context.history.present()),
+      plain_(plain),
+      short_lists_(short_lists),
+      kernels_(list_kernels()),
+      ceilings_(problem_),
+      outside_(make_search(problem_.similarity(), problem_.candidates(), problem_.runtime())) {}
 
 void ListOffers::advance(const RowInput& input, double unsure) {
-  ceilings_.advance(input.column_total, terms_, unsure);
-  outside_->set_offsets(ceilings_.calm ? ceilings_.levels.data() : terms_.availability);
+  ceilings_.advance(input.column_total, terms_, short_lists_ ? 0 : unsure);
+  outside_->set_offsets(ceilings_.in_use ? ceilings_.levels.data() : terms_.availability);
 }
 
 void ListOffers::tell_of_raised(const ListBatch& batch) const {
@@ -34,11 +41,10 @@ void ListOffers::tell_of_raised(const ListBatch& batch) const {
   queries.clear();
   for (const ListGroup& group : Span<ListGroup>(batch.groups, batch.size)) {
     for (int lane = 0; lane < group.size; ++lane) {
-      const Index i = group.first_row + lane;
-      const double floor = group.watch_floor.lane[lane], top = group.top.lane[lane];
-      if (ceilings_.highest_raised + top > floor) {
-        queries.push_back({i, problem_.weights()[i], floor, top});
-      }
+      const double floor = group.shortlist_floor.lane[lane], top = group.top.lane[lane];
+      if (ceilings_.highest_raised + top <= floor) continue;
+      queries.push_back({group.row(lane), problem_.weights()[group.row(lane)], floor, top,
+                         group.lengths.lane[lane] + 1});
     }
   }
   ceilings_.raised->within(queries, [&](std::size_t position, std::vector<Hit>& hits) {
@@ -46,7 +52,7 @@ void ListOffers::tell_of_raised(const ListBatch& batch) const {
     if (!hits.empty()) batch.space.tracked.reset(batch.groups[g], lane);
     for (const Hit& hit : hits) {
       if (batch.space.tracked.has(hit.column)) continue;
-      batch.groups[g].watch_floor.lane[lane] = kInfinity;
+      batch.groups[g].shortlist_floor.lane[lane] = kInfinity;
     }
   });
 }
@@ -54,51 +60,63 @@ void ListOffers::tell_of_raised(const ListBatch& batch) const {
 void ListOffers::find(const ListBatch& batch, const RowInput& input) {
   if (ceilings_.raised) tell_of_raised(batch);
   ListWorkspace& space = batch.space;
-  const double highest = ceilings_.calm ? ceilings_.highest : terms_.largest_availability;
+  const double highest = ceilings_.in_use ? ceilings_.highest : terms_.largest_availability;
   const Index last_row = batch.groups[batch.size - 1].first_row;
   space.queries.clear();
   for (std::size_t g = 0; g < batch.size; ++g) {
     ListGroup& group = batch.groups[g];
     GroupOffers& offers = space.offers[g];
-    if (g + 4 < batch.size) prefetch_head((&group)[4], (&group)[4].mean_best, window_);
+    if (g + 4 < batch.size) prefetch_group((&group)[4], epoch_);
     if (g + 2 < batch.size) prefetch((&group)[2].tracked.data(), (&group)[2].tracked.size());
-    kernels_.open(input.own_offer + group.first_row, group.size, window_, group.mean_best, offers);
-    kernels_.tracked_offers(group.tracked.data(), group.slots(), group.mean_best.now, terms_,
-                            offers);
+    open_offers(group, problem_, input, epoch_, offers);
+    kernels_.tracked_offers(group.tracked.data(), group.tracked_count(), group.mean_best.now,
+                            terms_, offers);
     for (int lane = 0; lane < group.size; ++lane) {
-      if (ceilings_.hold && offers.second.lane[lane] >= group.watch_floor.lane[lane]) continue;
+      if (ceilings_.hold && offers.second.lane[lane] >= group.shortlist_floor.lane[lane]) continue;
       ++batch.block.unsure;
       const Index i = group.first_row + lane;
       if (!ceilings_.hold && i + 3 < last_row) prefetch_list(lists_[i + 3], kUsualScan);
       const Neighbors::List& list = lists_[i];
       space.tracked.reset(group, lane);
-      for (Index j : listed_above(i, terms_.availability, terms_.largest_availability,
-                                  offers.second.lane[lane], space)) {
-        challenge(batch, g, lane, {list.columns[j], list.similarities[j]}, j);
+      const auto entry = [&](Index j) { return Hit{list.columns[j], list.similarities[j]}; };
+      const Indices places = listed_above(i, terms_.availability, terms_.largest_availability,
+                                          offers.second.lane[lane], space);
+      if (short_lists_) {
+        std::sort(space.places.begin(), space.places.begin() + places.size(),
+                  [&](Index a, Index b) { return challenges_first(entry(a), entry(b)); });
       }
+      for (Index j : places) challenge(batch, g, lane, entry(j), j);
       const double floor = this->floor(group, lane, offers.second.lane[lane]);
       if (list.threshold + highest > floor) {
-        space.queries.push_back({i, problem_.weights()[i], floor, list.threshold});
-      } else if (ceilings_.calm) {
-        watch(batch, g, lane, {});
+        // Where the offsets rank the offers themselves, two untracked ones are enough.
+        const bool ranks_offers = !ceilings_.in_use && !short_lists_;
+        space.queries.push_back({i, problem_.weights()[i], floor, list.threshold,
+                                 ranks_offers ? group.lengths.lane[lane] + 2 : Query::kAll});
+      } else if (ceilings_.in_use) {
+        shortlist(batch, g, lane, {});
       }
     }
   }
-  if (space.queries.empty()) return;
+  if (!space.queries.empty()) search_outside(batch);
+}
+
+void ListOffers::search_outside(const ListBatch& batch) const {
+  ListWorkspace& space = batch.space;
   // A list grows once searching outside it has cost as much as growing would.
   const float row_effort = 2 * static_cast<float>(problem_.candidates().size());
   space.requests.clear();
-  lists_.unlisted(*outside_, space.queries, [&](std::size_t position, Span<Hit> hits) {
+  lists_.unlisted(*outside_, space.queries, [&](std::size_t position, std::vector<Hit>& hits) {
     const Query& query = space.queries[position];
     const auto [g, lane] = batch.locate(query.row);
     float& effort = batch.groups[g].search_effort[lane];
-    if ((effort += static_cast<float>(outside_->effort(query))) > row_effort) {
+    if (!short_lists_ && (effort += static_cast<float>(outside_->effort(query))) > row_effort) {
       space.requests.push_back({query.row, kInfinity});
       effort = 0;
     }
+    if (short_lists_) std::sort(hits.begin(), hits.end(), challenges_first);
     if (!hits.empty()) space.tracked.reset(batch.groups[g], lane);
-    for (const Hit& hit : hits) challenge(batch, g, lane, hit, kUnlisted);
-    if (ceilings_.calm) watch(batch, g, lane, hits);
+    for (const Hit& hit : hits) challenge(batch, g, lane, hit, PlainEntries::kUnlisted);
+    if (ceilings_.in_use) shortlist(batch, g, lane, hits);
   });
   lists_.grow(space.requests);
 }
@@ -113,16 +131,15 @@ Indices ListOffers::listed_above(Index row, const double* offsets, double highes
 }
 
 double ListOffers::floor(const ListGroup& group, int lane, double second) const {
-  if (!ceilings_.calm || second == -kInfinity) return second;
-  return second - kWatchMargin * positive_part(group.top.lane[lane] - second);
+  if (!ceilings_.in_use || second == -kInfinity) return second;
+  return second - kShortlistMargin * positive_part(group.top.lane[lane] - second);
 }
 
 double ListOffers::track(const ListBatch& batch, std::size_t g, int lane, Hit entry,
                          Index place) const {
-  ListGroup& group = batch.groups[g];
-  // An unlisted entry has never had a positive responsibility.
-  const double shortfall = place == kUnlisted ? 0 : group.shortfall_at(lane, place, entry, window_);
-  group.track(lane, entry, shortfall);
+  const std::size_t in_block = batch.groups + g - batch.block.groups.data();
+  const double shortfall = plain_.shortfall(batch.block, in_block, lane, entry, place);
+  batch.groups[g].track(lane, entry, shortfall);
   batch.block.pages.add(entry.column);
   return shortfall;
 }
@@ -131,28 +148,30 @@ void ListOffers::challenge(const ListBatch& batch, std::size_t g, int lane, Hit 
                            Index place) const {
   if (batch.space.tracked.has(entry.column)) return;
   GroupOffers& offers = batch.space.offers[g];
-  TopTwo top = {offers.first.lane[lane], offers.second.lane[lane],
-                static_cast<Index>(offers.column.lane[lane])};
+  TopTwo<double> top = {offers.first.lane[lane], offers.second.lane[lane],
+                        offers.column.lane[lane]};
   const double availability = terms_.availability[entry.column];
   if (availability + entry.similarity <= top.second) return;
   const double shortfall = track(batch, g, lane, entry, place);
-  consider(top, offer(availability, shortfall, terms_.decay, entry.similarity), entry.column);
+  top.consider(offer(availability, shortfall, terms_.decay, entry.similarity), entry.column);
   offers.first.lane[lane] = top.first;
   offers.second.lane[lane] = top.second;
-  offers.column.lane[lane] = top.place;
+  offers.column.lane[lane] = top.column;
 }
 
-void ListOffers::watch(const ListBatch& batch, std::size_t g, int lane, Span<Hit> unlisted) const {
+void ListOffers::shortlist(const ListBatch& batch, std::size_t g, int lane,
+                           Span<Hit> unlisted) const {
   ListGroup& group = batch.groups[g];
   const Index i = group.first_row + lane;
   const double floor = this->floor(group, lane, batch.space.offers[g].second.lane[lane]);
   const auto is_near = [&](Hit entry) {
-    return ceilings_.levels[entry.column] + entry.similarity >= floor;
+    return ceilings_.levels[entry.column] + entry.similarity > floor;
   };
-  group.watch_floor.lane[lane] = kInfinity;
+  group.shortlist_floor.lane[lane] = kInfinity;
   const Indices places =
       listed_above(i, ceilings_.levels.data(), ceilings_.highest, floor, batch.space);
-  if (places.size() + std::count_if(unlisted.begin(), unlisted.end(), is_near) > kLongestWatch) {
+  if (places.size() + std::count_if(unlisted.begin(), unlisted.end(), is_near) >
+      kLongestShortlist) {
     return;
   }
   group.untrack(lane, is_near);
@@ -163,14 +182,15 @@ void ListOffers::watch(const ListBatch& batch, std::size_t g, int lane, Span<Hit
     if (!tracked.has(entry.column)) track(batch, g, lane, entry, j);
   }
   for (const Hit& hit : unlisted) {
-    if (is_near(hit) && !tracked.has(hit.column)) track(batch, g, lane, hit, kUnlisted);
+    if (is_near(hit) && !tracked.has(hit.column))
+      track(batch, g, lane, hit, PlainEntries::kUnlisted);
   }
-  group.watch_floor.lane[lane] = floor;
+  group.shortlist_floor.lane[lane] = floor;
 }
 
 void ListOffers::untrack_idle(ListGroup& group, const GroupOffers& offers) const {
   for (int lane = 0; lane < group.size; ++lane) {
-    if (ceilings_.calm && group.watch_floor.lane[lane] < kInfinity) continue;
+    if (ceilings_.in_use && group.shortlist_floor.lane[lane] < kInfinity) continue;
     group.untrack(lane, [&](Hit entry) {
       return terms_.availability[entry.column] + entry.similarity >= offers.second.lane[lane];
     });

@@ -1,19 +1,48 @@
 #pragma once
 
 #include "messages/lists/ceilings.hpp"
-#include "messages/lists/list_block.hpp"
+#include "messages/lists/plain_entries.hpp"
 
 namespace affinityprop {
 
+/// Enough to fill the batches of a search.
+inline constexpr std::size_t kGroupsAtOnce = 64;
+
+/// What a thread needs to take a block through an iteration.
+struct alignas(64) ListWorkspace {
+  explicit ListWorkspace(Index n) : support(padded(n)), tracked(n) {}
+
+  GroupOffers offers[kGroupsAtOnce] = {};
+  std::vector<double> support;
+  Marks tracked;
+  std::vector<Lanes> added;
+  std::vector<Index> places;
+  std::vector<Query> queries;
+  std::vector<Neighbors::Request> requests;
+};
+
+/// Consecutive groups of a block on their way through an iteration.
+struct ListBatch {
+  std::pair<std::size_t, int> locate(Index row) const {
+    return {(row - groups->first_row) / kGroupRows, (row - groups->first_row) % kGroupRows};
+  }
+
+  ListGroup* groups;
+  std::size_t size;
+  ListBlock& block;
+  ListWorkspace& space;
+};
+
 /// Finds the rows' top two offers, and decides which entries they track.
 ///
-/// In a stormy iteration a row looks through its list, and searches outside it, for entries that
-/// challenge its top two. In calm ones it *watches*: it tracks the few columns whose ceilings bring
-/// them above a floor just under its second offer, and then needs to look nowhere else.
+/// A row *looks* through its list, and searches outside it, for entries that challenge its top two.
+/// Once there are ceilings, it also makes a *shortlist*: it tracks the few columns whose ceilings
+/// bring them above a floor just under its second offer, and need not look while that holds.
 class ListOffers {
  public:
-  ListOffers(const Problem& problem, Neighbors& lists, const ColumnTerms& terms,
-             const Window& window);
+  /// With `short_lists`, no list grows, and what is tracked depends on neither the length of a list
+  /// nor the rows of other blocks: a replay from the past does not round as tracking does.
+  ListOffers(const ListContext& context, const PlainEntries& plain, bool short_lists);
 
   /// `unsure` is the share of the rows that had to look in the last iteration.
   void advance(const RowInput& input, double unsure);
@@ -21,12 +50,13 @@ class ListOffers {
   /// Fills in the offers of the batch's workspace.
   void find(const ListBatch& batch, const RowInput& input);
 
-  /// Lets go of the entries that have stopped challenging, in the rows that do not watch.
+  /// Lets go of the entries that have stopped challenging, in the rows without a shortlist.
   void untrack_idle(ListGroup& group, const GroupOffers& offers) const;
 
  private:
-  /// Ends the watch of each row that a raised ceiling brings a column near.
+  /// Voids the shortlist of each row that a raised ceiling brings a column near.
   void tell_of_raised(const ListBatch& batch) const;
+  void search_outside(const ListBatch& batch) const;
   Indices listed_above(Index row, const double* offsets, double highest, double floor,
                        ListWorkspace& space) const;
   /// Columns matter if their offset in `outside_` brings them above this.
@@ -36,15 +66,17 @@ class ListOffers {
   /// Tracks an entry that could be among its row's top two, and merges its offer in.
   void challenge(const ListBatch& batch, std::size_t g, int lane, Hit entry, Index place) const;
   /// Tracks exactly the past winners and the columns above the floor, unless those are too many.
-  void watch(const ListBatch& batch, std::size_t g, int lane, Span<Hit> unlisted) const;
+  void shortlist(const ListBatch& batch, std::size_t g, int lane, Span<Hit> unlisted) const;
 
   const Problem& problem_;
   Neighbors& lists_;
   const ColumnTerms& terms_;
-  const Window& window_;
-  const GroupKernels& kernels_;
+  const Epoch& epoch_;
+  const PlainEntries& plain_;
+  bool short_lists_;
+  const ListKernels& kernels_;
   Ceilings ceilings_;
-  /// All candidates. The offsets are the ceilings in a calm iteration, and else the availabilities.
+  /// All candidates. The offsets are the ceilings while those are in use, and else B.
   std::unique_ptr<Search> outside_;
 };
 

@@ -1,11 +1,12 @@
 #pragma once
 
 #include "affinityprop/problem.hpp"
-#include "messages/tiles/tile_data.hpp"
+#include "messages/tiles/kernels.hpp"
 
 namespace affinityprop {
 
-/// The candidates in pages under a tree of boxes, with copies of their terms.
+/// The candidates' k-d tree, laid out for the kernels: each leaf is a page, with copies of its
+/// terms.
 class PageTree {
  public:
   explicit PageTree(const Problem& problem);
@@ -26,15 +27,13 @@ class PageTree {
   PagesView view;
 
  private:
-  void add_subtree(Index first_page, Index last_page);
-
   Runtime& runtime_;
   Similarity::Coordinates source_;
   int dimensions_;
   std::vector<Index> positions_;
   std::vector<LaneIndices> points_;
   std::vector<Lanes> coordinates_;
-  std::vector<PageNode> nodes_;
+  std::vector<PageBox> boxes_;
   std::vector<double> availability_, surplus_;
 };
 

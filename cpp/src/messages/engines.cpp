@@ -1,0 +1,91 @@
+// The one place that chooses an engine, on one machine or many. The choice depends on the problem
+// and the options alone, so that no machine changes a bit of a result.
+
+#include "messages/engines.hpp"
+
+#include "base/common.hpp"
+#include "messages/tiles/kernels.hpp"
+#include "similarity/points.hpp"
+
+namespace affinityprop {
+namespace {
+
+/// Up to this many points the dense arrays beat any bookkeeping.
+constexpr Index kAlwaysDense = 100;
+/// Up to this many they stay in the cache, and beat lists that hold a sixth of each row.
+constexpr Index kDenseInCache = 1400;
+
+/// From clusters of this many candidates on, recomputing beats storing. It grows with the cost of a
+/// distance.
+double large_cluster(Index dimensions) { return 200 + 2.0 * dimensions; }
+
+/// About how many candidates share a cluster with a typical point. A cluster grows until its
+/// members' gains over its rim pay for an exemplar, which this tries on a sample.
+double cluster_size(const Problem& problem) {
+  const Indices candidates = problem.candidates();
+  const std::size_t count = candidates.size(), stride = std::clamp<std::size_t>(count / 256, 1, 64);
+  std::vector<Index> columns;
+  for (std::size_t j = stride / 2; j < count; j += stride) columns.push_back(candidates[j]);
+  const std::vector<double>& weights = problem.weights();
+  const double weight = std::accumulate(weights.begin(), weights.end(), 0.0) / columns.size();
+  const auto rows = static_cast<std::size_t>(std::max(6.0, std::sqrt(count) / 4));
+  std::vector<double> values(columns.size());
+  double members = 0;
+  for (std::size_t j = 0; j < rows; ++j) {
+    problem.runtime().checkpoint();
+    const Index i = candidates[(2 * j + 1) * count / (2 * rows)];
+    problem.similarity().block({&i, 1}, columns, values.data());
+    for (std::size_t k = 0; k < columns.size(); ++k) {
+      if (columns[k] == i) values[k] = -kInfinity;
+    }
+    std::sort(values.begin(), values.end(), std::greater<>());
+    double sum = values[0];
+    for (std::size_t rim = 1; rim < values.size(); sum += values[rim++], ++members) {
+      const double gains = weight * (sum - rim * values[rim]);
+      if (!(4 * gains < values[rim] - problem.preferences()[i])) break;
+    }
+  }
+  return members * stride / rows;
+}
+
+/// A tile's rows must lie close together.
+bool suits_tiles(const Problem& problem) {
+  const Similarity::Coordinates points = problem.similarity().coordinates();
+  if (!points.values || points.dimensions > kMostTileDimensions) return false;
+  const std::vector<Index> order = locality_order(problem.similarity(), problem.runtime());
+  return std::is_sorted(order.begin(), order.end());
+}
+
+bool suits_short_lists(const Problem& problem) {
+  const auto* const points = dynamic_cast<const Points*>(&problem.similarity());
+  if (!points) return false;
+  const double large = large_cluster(points->dimensions());
+  return problem.candidates().size() > large && cluster_size(problem) > large;
+}
+
+}  // namespace
+
+bool needs_all_messages(const Options& options) {
+  return options.keep_messages || options.convergence == Convergence::criterion;
+}
+
+bool uses_dense_engine(const Problem& problem, const Options& options) {
+  if (options.engine != Engine::automatic) return options.engine == Engine::dense;
+  if (needs_all_messages(options)) return true;
+  const Index n = problem.size();
+  if (n > kDenseInCache || problem.similarity().traits().sparse) return false;
+  return n <= kAlwaysDense || (!suits_tiles(problem) && cluster_size(problem) > n / 6);
+}
+
+std::unique_ptr<RowPass> pruned_rows(const Problem& problem, std::shared_ptr<Neighbors> neighbors,
+                                     Index first_block, Index last_block) {
+  require(0 <= first_block && first_block < last_block && last_block <= block_count(problem.size()),
+          "the range of blocks is empty or out of range");
+  require(!neighbors || neighbors->serves(problem), "neighbors were made for another problem");
+  if (suits_tiles(problem)) return tile_rows(problem, {first_block, last_block});
+  if (!neighbors) neighbors = std::make_shared<Neighbors>(problem);
+  return list_rows(problem, std::move(neighbors), {first_block, last_block},
+                   suits_short_lists(problem));
+}
+
+}  // namespace affinityprop

@@ -1,0 +1,68 @@
+#pragma once
+
+// The list engine's storage, as plain data. pruned/kernels.hpp explains the terms.
+
+#include "messages/pruned/kernels.hpp"
+
+namespace affinityprop {
+
+/// Each row of a group tracks its own columns. An empty lane has a similarity of -inf.
+struct TrackedSlot : Tracked {
+  Lanes similarity;
+  LaneIndices column;
+};
+
+/// A row's most similar columns, in falling order.
+struct ListView {
+  const std::int32_t* columns;
+  const double* similarities;
+  std::int32_t length;
+};
+
+/// What some rows of a group give a column: max(0, g sum - the sum of those rows' M).
+struct Shares {
+  std::int32_t* columns;
+  /// A bit for each of the rows.
+  std::uint8_t* rows;
+  double* sums;
+  std::int32_t count;
+};
+
+/// Similarities, for each row of a group, that divide its columns.
+struct Levels {
+  /// At or below this, a column is forgotten.
+  Lanes floor;
+  /// M / g will stay between these, so that only the responsibilities between them can change sign.
+  Lanes low, high;
+};
+
+struct ListKernels {
+  /// Updates the tracked shortfalls, and merges their offers in.
+  void (*tracked_offers)(TrackedSlot* tracked, std::int32_t count, const Lanes& mean_best,
+                         const ColumnTerms& terms, GroupOffers& offers);
+  /// Updates the bonuses, and writes what each adds to its column's support.
+  void (*tracked_support)(TrackedSlot* tracked, std::int32_t count, const Lanes& mean_best,
+                          const ColumnTerms& terms, const GroupOffers& offers, Lanes* added);
+  /// Writes the places in the list with `offsets[column] + similarity > floor`, and returns their
+  /// number. No offset is above `highest`.
+  std::int32_t (*find_listed)(ListView list, const double* offsets, double highest, double floor,
+                              std::int32_t* found);
+  /// Takes a row's shortfalls through the epoch. They are padded to whole pages.
+  void (*catch_up)(ListView list, const MeanBest& mean_best, int lane, const Epoch& epoch,
+                   double* shortfalls);
+
+  /// Squared or Manhattan distances from a group's `rows`, one Lanes an axis, to these columns of
+  /// the row-major `table`. `out` has room for kGroupRows more.
+  void (*separations)(const Lanes* rows, const double* table, std::int32_t dimensions,
+                      bool manhattan, const std::int32_t* columns, std::int32_t count, Lanes* out);
+  /// Appends up to kGroupRows shares for each column, and needs room for one more. Appends the
+  /// columns that get none, yet are above the floor, to `spare`, and returns their number.
+  std::int32_t (*make_shares)(const Lanes* similarities, const std::int32_t* columns,
+                              std::int32_t count, std::int32_t first_row, const Lanes& weights,
+                              const Levels& levels, Shares& shares, std::int32_t* spare);
+  void (*add_shares)(const Shares& shares, double gain, const Lanes& mean_best, double* support);
+};
+
+AFFINITYPROP_DECLARE_KERNELS(ListKernels, list_kernels)
+
+}  // namespace affinityprop
