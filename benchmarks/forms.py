@@ -80,7 +80,7 @@ def pairs(n: int = 10_000_000) -> Rows:
 
 
 def matrix(n: int = 5000) -> Rows:
-    for dimensions in (2, 32, 384):
+    for dimensions in (2, 32, 128, 384):
         points = np.random.default_rng(0).standard_normal((n, dimensions))
         theirs = seconds(lambda points=points: -euclidean_distances(points, squared=True))
         ours = seconds(ap.similarity.negative_distance, points)

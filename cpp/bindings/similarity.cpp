@@ -1,3 +1,4 @@
+#include "affinityprop/coordinates.hpp"
 #include "affinityprop/edge_list.hpp"
 #include "affinityprop/sets.hpp"
 #include "affinityprop/sparse_points.hpp"
@@ -42,6 +43,15 @@ void bind_dense_sources(py::module_& module) {
                          points);
       },
       py::arg("points").noconvert(), py::arg("runtime"), py::arg("metric"), py::arg("power"));
+  module.def(
+      "from_condensed",
+      [](const py::array_t<T, py::array::c_style>& values, Runtime& runtime,
+         double distance_power) {
+        const Span<T> pairs = {values.data(), static_cast<std::size_t>(values.size())};
+        return borrowing(
+            without_gil([&] { return from_condensed(pairs, runtime, distance_power); }), values);
+      },
+      py::arg("values").noconvert(), py::arg("runtime"), py::arg("distance_power"));
   module.def(
       "from_matrix",
       [](const py::array_t<T, 0>& matrix, Runtime& runtime, double distance_power,
@@ -101,6 +111,7 @@ void bind_similarity(py::module_& module) {
   py::class_<Similarity, SimilarityPtr>(module, "Similarity", py::dynamic_attr())
       .def("__len__", &Similarity::size)
       .def("block", &block)
+      .def("compared_rows", [](const Similarity& self) { return to_array(compared_rows(self)); })
       .def("diagonal",
            [](const Similarity& self, Runtime& runtime) {
              return to_array(without_gil([&] { return self.diagonal(runtime); }));

@@ -60,10 +60,10 @@ class Source:
 def make_source(
     data: Any, affinity: Affinity, power: float | None, runtime: _core.Runtime
 ) -> Source:
-    if is_precomputed(affinity) and (triangle := _matrices.padded_triangle(data)):
-        matrix, half = triangle
-        power = exponent(affinity, power)
-        return Source(_core.from_matrix(matrix, runtime, power or 0, half), "matrix")
+    if is_precomputed(affinity):
+        half = _matrices.half_in_place(data, exponent(affinity, power), runtime)
+        if half is not None:
+            return Source(half, "matrix")
     data = checked(data, affinity, runtime)
     similarity = make_similarity(data, affinity, power, runtime)
     if not is_precomputed(affinity):

@@ -7,11 +7,14 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import squareform
 
-from . import _checks, _graphs, _tables
+from . import _checks, _core, _graphs, _tables
 from ._core import Runtime, Triangle
 from ._types import Floats
 
 _WHOLE = "A whole square matrix"
+_NEGATIVE = 'distances cannot be negative. For similarities, pass affinity="precomputed"'
+# How far below zero rounding may leave a distance, such as 1 - cosine.
+_ROUNDING = 1e-5
 
 
 def square(data: Any, runtime: Runtime | None = None, *, distances: bool = False) -> Any:
@@ -55,20 +58,15 @@ def is_condensed(data: Any) -> bool:
 
 
 def require_distances(matrix: Any) -> None:
-    """Rounding may leave a distance, such as 1 - cosine, a little below zero."""
     values = matrix.data if sparse.issparse(matrix) else matrix
-    if (least := values.min(initial=0)) >= -1e-5:
+    if (least := values.min(initial=0)) >= -_ROUNDING:
         return
     position = int(values.argmin())
     if sparse.issparse(matrix):
         row, column = matrix.indptr.searchsorted(position, "right") - 1, matrix.indices[position]
     else:
         row, column = divmod(position, matrix.shape[1])
-    advice = (
-        "use inf to forbid a link"
-        if np.isnan(least)
-        else 'distances cannot be negative. For similarities, pass affinity="precomputed"'
-    )
+    advice = "use inf to forbid a link" if np.isnan(least) else _NEGATIVE
     shown = "NaN" if np.isnan(least) else f"{least:g}"
     raise ValueError(f"data contains {shown} at row {row}, column {column}: {advice}")
 
@@ -121,14 +119,21 @@ def _filled_half(matrix: Floats) -> Triangle:
     return Triangle.lower if above else Triangle.upper
 
 
-def padded_triangle(data: Any) -> tuple[Floats, Triangle] | None:
-    """The array and the half of it to read, if the core can do so in place."""
+def half_in_place(data: Any, power: float | None, runtime: Runtime) -> _core.Similarity | None:
+    """A condensed vector or a padded triangle without its square form, where the core can do so."""
+    if power and is_condensed(data):
+        vector = _checks.floats("data", data, runtime, "C")
+        if vector.min() < -_ROUNDING:
+            raise ValueError(f"data contains {vector.min():g} at {vector.argmin()}: {_NEGATIVE}")
+        return _core.from_condensed(vector, runtime, power)
     if not (type(data) is np.ndarray and data.ndim == 2 and 0 < len(data) == data.shape[1]):
         return None
     if data.dtype not in (np.float32, np.float64) or not data.flags.aligned:
         return None
     half = _filled_half(data)
-    return None if half == Triangle.whole or math.isnan(data[0, 0]) else (data, half)
+    if half == Triangle.whole or math.isnan(data[0, 0]):
+        return None
+    return _core.from_matrix(data, runtime, power or 0, half)
 
 
 def _completed(matrix: Floats, distances: bool, runtime: Runtime | None) -> Floats:

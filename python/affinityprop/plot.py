@@ -67,7 +67,7 @@ def clusters(X: Any, result: Any, *, names: Any = None, ax: Axes | None = None) 
     size, tints = np.clip(8000 / n, 0.4, 20), colours[fine.labels[is_in]]
     x, y = places[is_in].T
     ax.scatter(x, y, s=size, c=tints, lw=0, rasterized=n > _MOST_SPOKES)
-    mark = np.clip(2500 / len(centres), 4, 60)
+    mark = np.clip(2500 / max(len(centres), 1), 4, 60)
     x, y = centres.T
     ax.scatter(x, y, s=mark, c=colours, edgecolors="black", lw=np.sqrt(mark) / 6, zorder=3)
     facts = [counted(n, "point"), counted(len(leaders), "cluster" if fine is result else "group")]
@@ -78,14 +78,14 @@ def clusters(X: Any, result: Any, *, names: Any = None, ax: Axes | None = None) 
     ax.set_xlabel(axis_names[0], **AS_TYPED)
     ax.set_ylabel(axis_names[1], **AS_TYPED)
     ax.set_title(", ".join(facts))
-    if names is not None and len(leaders) <= _MOST_NAMES:
+    if names is not None and 0 < len(leaders) <= _MOST_NAMES:
         _captions.beside_points(ax, places[leaders], [_name(names, i) for i in leaders], palette)
     return ax
 
 
 def convergence(result: Any, *, ax: Axes | None = None) -> Axes:
     """The number of exemplars in each iteration, how many changed, and where the damping rose."""
-    result = _parts(result)[0]
+    result = getattr(result, "clusters", result)
     if not result.n_iter:
         raise ValueError("result has no history, as no messages were passed to find it")
     history, ax = result.history, _axes(ax)
@@ -129,7 +129,7 @@ def heatmap(S: Any, result: Any, *, names: Any = None, ax: Axes | None = None) -
     image = ax.imshow(cells, vmin=low, vmax=high, extent=(0, n, n, 0), interpolation="nearest")
     ax.figure.colorbar(image, ax=ax, label="similarity")
     ends = np.bincount(groups)[: len(leaders)].cumsum()
-    starts, gap = np.append(0, ends[:-1]), np.full(len(ends), np.nan)
+    starts, gap = np.append(0, ends)[:-1], np.full(len(ends), np.nan)
     corners = np.array(
         [[starts, ends, ends, starts, starts, gap], [starts, starts, ends, ends, starts, gap]]
     )
@@ -137,7 +137,7 @@ def heatmap(S: Any, result: Any, *, names: Any = None, ax: Axes | None = None) -
     ticks, shown = (
         (np.arange(n) + 0.5, order) if n <= _MOST_NAMES else ((starts + ends) / 2, leaders)
     )
-    if len(shown) <= _MOST_NAMES:
+    if 0 < len(shown) <= _MOST_NAMES:
         _captions.along_sides(ax, ticks, [_name(names, i) for i in shown], n)
     return ax
 
@@ -207,6 +207,8 @@ def _axes(ax: Axes | None, size: tuple[float, float] | None = None) -> Axes:
 
 def _parts(result: Any) -> tuple[Clustering, Indices, Indices]:
     """The clusters, each one's group, and each group's exemplar: that of its largest cluster."""
+    if getattr(result, "_has_sites", False):
+        raise ValueError("result comes from choose_sites, so its exemplars are no rows of the data")
     if isinstance(result, Clustering):
         return result, np.arange(result.n_clusters), result.exemplars
     if not isinstance(fine := getattr(result, "clusters", None), Clustering):

@@ -26,6 +26,9 @@ __all__ = [
     "negative_distance",
 ]
 
+# From here on a matrix product is faster than taking differences.
+_MANY_FEATURES = 128
+
 
 def negative_distance(
     X: Any, Y: Any = None, *, metric: Any = "euclidean", power: float = 2
@@ -36,7 +39,9 @@ def negative_distance(
     """
     power = _checks.positive("power", power)
     if _affinities.is_computed_distance(metric) and metric not in _blocks.SCIPY_METRICS:
-        return Pairs(X, Y, metric, power).matrix()
+        pairs = Pairs(X, Y, metric, power)
+        by_product = metric == "euclidean" and pairs.dense_features >= _MANY_FEATURES
+        return pairs.by_product(power) if by_product else pairs.matrix()
     left, right = _tables(X, Y)
     if sparse.issparse(left) or sparse.issparse(right):
         raise ValueError(f"metric {metric!r} is SciPy's, and needs dense data")
@@ -98,6 +103,10 @@ def _tables(X: Any, Y: Any) -> tuple[Any, Any]:
 
 
 def _cosines(X: Any, Y: Any, affinity: str) -> Floats:
-    values = Pairs(X, Y, affinity, None).matrix()
-    values += 1
+    pairs = Pairs(X, Y, affinity, None)
+    if pairs.dense_features:
+        values = pairs.cosines()
+    else:
+        values = pairs.matrix()
+        values += 1
     return np.clip(values, -1, 1, out=values)

@@ -1,6 +1,7 @@
 """The forms that precomputed similarities and distances may take."""
 
 import pickle
+import tracemalloc
 
 import networkx
 import numpy as np
@@ -56,6 +57,17 @@ def test_a_condensed_vector_is_its_square_matrix(form):
     assert ap.cluster(form(squareform(GAPS)), affinity="distances").index is None
 
 
+@pytest.mark.parametrize("form", [np.asarray, np.tril, squareform])
+def test_distances_are_read_in_place(form):
+    points = np.random.default_rng(0).normal(size=(600, 2))
+    data = form(cdist(points, points))
+    tracemalloc.start()
+    ap.cluster(data, affinity="distances")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < data.nbytes / 3
+
+
 def test_an_absent_or_infinite_distance_forbids_the_link():
     graph = ap.similarity.nearest(POINTS, 8, power=1)
     assert_clusters_like(-graph.power(2), -graph, "distances", power=2)
@@ -78,6 +90,7 @@ def test_the_zeros_that_pad_blocks_are_no_links():
             "distances",
             r"row 1 \('b'\), column 'c'",
         ),
+        (-np.ones(6), "distances", 'negative.*affinity="precomputed"'),
         (np.ones(7), "distances", r"n \(n - 1\) / 2"),
         (squareform(GAPS), "euclidean", 'affinity="distances" if it comes from pdist'),
         (np.ones((9, 3)), "precomputed", "square.*from_pairs"),

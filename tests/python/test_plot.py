@@ -175,3 +175,13 @@ def test_outliers_are_drawn_apart_from_every_cluster():
     assert len(spokes.get_segments()) == len(points.get_offsets()) == 29
     assert_array_equal(crosses.get_offsets(), X[[stray]])
     assert ap.plot.heatmap(S, result).get_yticklabels()[-1].get_text() == str(stray)
+
+
+def test_a_result_of_outliers_alone_is_drawn_and_tabled():
+    points = np.arange(100.0).reshape(50, 2)
+    result = replace(ap.cluster(points), labels=np.full(50, -1), exemplars=np.arange(0))
+    assert ap.plot.clusters(points, result, names=range(50)).get_title().endswith("50 outliers")
+    assert ap.plot.heatmap(np.eye(50), result).images[0].get_array().shape == (50, 50)
+    assert result.summary().empty
+    assert result.to_frame()["exemplar"].isna().all()
+    assert "0 clusters" in result._repr_html_()

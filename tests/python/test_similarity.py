@@ -87,3 +87,23 @@ def test_nearest_stores_the_zero_between_copies_and_no_forbidden_link():
 def test_bad_arguments_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("power", [2, 1, 3])
+def test_many_features_lose_no_digits_to_near_pairs_or_an_offset(power):
+    generator = np.random.default_rng(0)
+    points = 1e6 + generator.standard_normal((301, 150))
+    points[100:200] = points[:100] + np.logspace(-8, 0, 100)[:, None] * points[200:300] / 1e6
+    points[-1] = points[0]
+    found = ap.similarity.negative_distance(points, power=power)
+    assert_allclose(found, -(cdist(points, points) ** power), rtol=1e-11)
+    assert_array_equal(found, found.T)
+    assert_array_equal(found[0], found[-1])
+    assert_allclose(ap.similarity.negative_distance(points, points[:7], power=power), found[:, :7])
+
+
+def test_many_whole_features_give_whole_squares():
+    counts = np.random.default_rng(0).integers(1000, size=(50, 200))
+    assert_array_equal(
+        ap.similarity.negative_distance(counts), -cdist(counts, counts, "sqeuclidean")
+    )

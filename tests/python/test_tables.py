@@ -116,7 +116,7 @@ def test_a_preference_may_have_the_shapes_that_scikit_learn_takes(preference):
     [
         (lambda: np.ones((2000, 2000), np.int8), "precomputed"),
         (lambda: np.where(np.tri(1500, k=-1), -1, np.nan), "precomputed"),
-        (lambda: np.ones(1500 * 1499 // 2), "precomputed"),
+        (lambda: np.ones(1500 * 1499 // 2, int), "precomputed"),
         (lambda: np.ones((5000, 500), np.uint8), "euclidean"),
         (lambda: np.ones((5000, 500), order="F"), "euclidean"),
         (lambda: pd.DataFrame({0: np.ones(10**6), 1: np.ones(10**6, int)}), "euclidean"),
