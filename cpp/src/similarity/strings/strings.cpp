@@ -3,6 +3,7 @@
 
 #include "affinityprop/strings.hpp"
 
+#include "base/platform.hpp"
 #include "similarity/items.hpp"
 #include "similarity/strings/kernels.hpp"
 
@@ -40,11 +41,13 @@ class Packer {
       next_bit_ = 0;
     }
     const int word = patterns_.words - 1;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-      matches_[slot_of(text[at]) * levels + at / 64].word[word] |= std::uint64_t{1}
-                                                                   << (next_bit_ + at % 64);
-    }
     for (int level = 0; level < levels_for(text); ++level) {
+      std::uint64_t bit = std::uint64_t{1} << next_bit_;
+      for (std::uint32_t symbol : text.slice(std::size_t{64} * level, 64)) {
+        if (slots_[symbol] == 0) add_slot(symbol);
+        matches_[slots_[symbol] * levels + level].word[word] |= bit;
+        bit <<= 1;
+      }
       const std::size_t count = text.size() - std::size_t{64} * level;
       const std::uint64_t bits = count < 64 ? (std::uint64_t{1} << count) - 1 : ~std::uint64_t{0};
       parts_.push_back({bits << next_bit_, place, level, word});
@@ -64,13 +67,10 @@ class Packer {
   }
 
  private:
-  std::size_t slot_of(std::uint32_t symbol) {
-    if (slots_[symbol] == 0) {
-      symbols_.push_back(symbol);
-      slots_[symbol] = static_cast<std::int32_t>(symbols_.size());
-      matches_.resize(matches_.size() + patterns_.levels);
-    }
-    return slots_[symbol];
+  void add_slot(std::uint32_t symbol) {
+    symbols_.push_back(symbol);
+    slots_[symbol] = static_cast<std::int32_t>(symbols_.size());
+    matches_.resize(matches_.size() + patterns_.levels);
   }
 
   Patterns patterns_ = {};
@@ -93,20 +93,29 @@ struct Strings {
     const std::size_t pattern_stride = pack_rows ? columns.size() : 1;
     const std::size_t text_stride = pack_rows ? 1 : columns.size();
 
+    struct Pattern {
+      Text text;
+      std::size_t place;
+    };
+    std::vector<Pattern> patterns(packed.size());
+    for (std::size_t j = 0; j < packed.size(); ++j) {
+      patterns[j] = {sequences[packed[j]], j * pattern_stride};
+    }
     // Long patterns go first, with others of about their length.
-    const auto levels = [&](Index j) { return levels_for(sequences[packed[j]]); };
-    std::vector<Index> order = index_range(0, packed.size());
-    const auto is_long = [&](Index j) { return levels(j) > 1; };
-    const auto shorts = std::partition(order.begin(), order.end(), is_long);
-    std::sort(order.begin(), shorts, [&](Index a, Index b) { return levels(a) > levels(b); });
+    const auto shorts = std::partition(patterns.begin(), patterns.end(), [](const Pattern& each) {
+      return levels_for(each.text) > 1;
+    });
+    std::sort(patterns.begin(), shorts,
+              [](const Pattern& a, const Pattern& b) { return a.text.size() > b.text.size(); });
 
     Packer packer(alphabet);
-    for (auto next = order.begin(); next != order.end();) {
-      const int most = levels(*next);
+    for (auto next = patterns.begin(); next != patterns.end();) {
+      const int most = levels_for(next->text);
       packer.restart(most);
-      while (next != order.end() && 2 * levels(*next) > most &&
-             packer.add(sequences[packed[*next]], *next * pattern_stride)) {
-        ++next;
+      for (; next != patterns.end() && 2 * levels_for(next->text) > most; ++next) {
+        // Columns come in any order, so each string would be a cache miss.
+        if (patterns.end() - next > 8) prefetch(next[8].text.data(), next[8].text.size());
+        if (!packer.add(next->text, next->place)) break;
       }
       for (std::size_t j = 0; j < texts.size(); ++j) {
         packer.compare(sequences[texts[j]], out + j * text_stride);
