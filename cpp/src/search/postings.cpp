@@ -14,7 +14,7 @@ Postings::Postings(const SparsePoints::Table& table, Span<Point> points, Runtime
       memory_(runtime, "its index of the features", kSourceAdvice) {
   std::size_t count = 0;
   for (const Point& point : points) count += point.entries.size();
-  const double bytes_per_thread = 8.0 * table.features + 9.0 * points_;
+  const double bytes_per_thread = 8.0 * table.features + 12.0 * points_;
   memory_.add(count * sizeof(Posting) + 8.0 * table.features +
               runtime.threads() * bytes_per_thread);
   starts_.resize(table.features + std::size_t{2});
@@ -60,14 +60,21 @@ double Postings::cost(const Point& row, double depth) const {
 Postings::Sums::Sums(const Postings& postings)
     : postings_(postings),
       dense_row_(postings.starts_.size()),
-      sums_(postings.points_),
-      is_touched_(postings.points_),
+      sums_(postings.points_, kBlank),
       touched_(postings.points_ + 1) {}
 
 void Postings::Sums::start(const Point& row) {
-  for (const Entry& entry : entries_) dense_row_[entry.feature] = 0;
-  for (Index position : touched()) sums_[position] = is_touched_[position] = 0;
+  const bool wipes = visited_ > sums_.size() / 8;
+  if (wipes) std::fill(sums_.begin(), sums_.end(), kBlank);
+  for (std::size_t j = 0; j < entries_.size(); ++j) {
+    const Index feature = entries_[j].feature;
+    dense_row_[feature] = 0;
+    for (std::size_t at = postings_.starts_[feature]; !wipes && at < cursors_[j]; ++at) {
+      sums_[postings_.postings_[at].position] = kBlank;
+    }
+  }
   touched_count_ = visited_ = 0;
+  missing_ = 0;
   entries_ = row.entries;
   cursors_.clear();
   for (const Entry& entry : entries_) {
@@ -76,30 +83,37 @@ void Postings::Sums::start(const Point& row) {
   }
 }
 
-template <bool manhattan>
+template <bool manhattan, bool admits>
 void Postings::Sums::add(std::size_t entry, float least_rest) {
   const Posting* const all = postings_.postings_.data();
   const Posting* const end = all + postings_.starts_[entries_[entry].feature + 1];
   const auto own = static_cast<float>(entries_[entry].value * postings_.scale_);
   float* const sums = sums_.data();
-  std::uint8_t* const is_touched = is_touched_.data();
   Index* next_touched = touched_.data() + touched_count_;
   const Posting* posting = all + cursors_[entry];
   for (; posting != end && posting->rest >= least_rest; ++posting) {
-    const Index position = *next_touched = posting->position;
-    sums[position] += SparsePoints::term<manhattan>(own, posting->value);
-    next_touched += !std::exchange(is_touched[position], 1);
+    const Index position = posting->position;
+    const float sum = sums[position], term = SparsePoints::term<manhattan>(own, posting->value);
+    sums[position] = sum + (term + 0.0f);
+    if constexpr (admits) {
+      *next_touched = position;
+      next_touched += is_blank(sum);
+    }
   }
   touched_count_ = next_touched - touched_.data();
   visited_ += posting - all - cursors_[entry];
   cursors_[entry] = posting - all;
 }
 
-void Postings::Sums::deepen(double depth) {
+void Postings::Sums::deepen(double depth, bool admits) {
   missing_ = 0;
   for (std::size_t j = 0; j < entries_.size(); ++j) {
     const float least = postings_.least_rest(entries_[j].rest, depth);
-    postings_.manhattan_ ? add<true>(j, least) : add<false>(j, least);
+    if (postings_.manhattan_) {
+      add<true, true>(j, least);
+    } else {
+      admits ? add<false, true>(j, least) : add<false, false>(j, least);
+    }
     if (cursors_[j] != postings_.starts_[entries_[j].feature + 1]) missing_ = depth;
   }
 }

@@ -25,22 +25,32 @@ class Postings {
     explicit Sums(const Postings& postings);
 
     void start(const Point& row);
-    void deepen(double depth);
+
+    /// Once it stops admitting points to `touched()`, which is dearer, it must not start again.
+    void deepen(double depth, bool admits);
 
     /// What any sum may lack, either way; 0 once every posting is in.
     double missing() const { return missing_; }
     std::size_t visited() const { return visited_; }
 
-    /// The positions of the points that have a sum.
+    /// The positions of the points that were admitted.
     Indices touched() const { return {touched_.data(), touched_count_}; }
-    bool is_touched(Index position) const { return is_touched_[position]; }
+    bool is_touched(Index position) const { return !is_blank(sums_[position]); }
     float& operator[](Index position) { return sums_[position]; }
 
     /// In double precision and unscaled: the same bits as in a block.
     double exact_overlap(const Point& other) const;
 
    private:
-    template <bool manhattan>
+    /// No sum comes to -0, which so marks the points that have none.
+    static constexpr float kBlank = -0.0f;
+    static bool is_blank(float sum) {
+      std::uint32_t bits;
+      std::memcpy(&bits, &sum, sizeof bits);
+      return bits == 0x80000000;
+    }
+
+    template <bool manhattan, bool admits>
     void add(std::size_t entry, float least_rest);
 
     const Postings& postings_;
@@ -49,7 +59,6 @@ class Postings {
     std::vector<std::size_t> cursors_;
     std::vector<double> dense_row_;
     std::vector<float> sums_;
-    std::vector<std::uint8_t> is_touched_;
     std::vector<Index> touched_;
     std::size_t touched_count_ = 0, visited_ = 0;
     double missing_ = 0;

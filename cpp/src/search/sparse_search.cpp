@@ -61,12 +61,9 @@ class SparseSearch final : public ScanSearch {
   }
 
   void levels(Indices rows, int rank, int stride, double* out) const override {
-    std::vector<Query> queries;
-    for (Index row : rows) queries.push_back({row, 1, -kInfinity, kInfinity, rank * stride});
-    within(queries, [&](std::size_t j, std::vector<Hit>& hits) {
-      out[j] = static_cast<Index>(hits.size()) < queries[j].most ? -kInfinity : kInfinity;
-      for (const Hit& hit : hits) out[j] = std::min(out[j], hit.similarity);
-    });
+    if (stride >= kSampleStride)
+      return sample().levels_of_all(rows, rank * stride / kSampleStride, out);
+    levels_of_all(rows, rank * stride, out);
   }
 
   /// Strangers cost next to nothing, and listing them would take n^2 memory.
@@ -81,6 +78,7 @@ class SparseSearch final : public ScanSearch {
 
  private:
   static constexpr std::size_t kLeaf = 8;
+  static constexpr int kSampleStride = 8;
 
   struct Workspace {
     Postings::Sums sums;
@@ -114,46 +112,55 @@ class SparseSearch final : public ScanSearch {
    private:
     double needed() const { return search_.needed_overlap(collector_.query()); }
 
-    /// Goes deeper until no column is missed, and computing the suspects costs less than going on.
     void find_sharers() {
       constexpr double kStep = 0.7;
+      const double own = row_.raw_size * search_.postings_.unit();
+      double depth = needed();
+      const auto step = [&] { depth = depth > own / 64 ? kStep * depth : 0; };
       const Query query = collector_.query();
       const bool ranks = query.most < Query::kAll && query.known_above == kInfinity;
-      const double own = row_.raw_size * search_.postings_.unit();
-      double depth = std::max(needed(), ranks ? kStep * own : 0);
-      for (;; depth = depth > own / 64 ? kStep * depth : 0) {
-        sums_.deepen(depth);
-        if (ranks) settle_best(query.most);
-        if (sums_.missing() > 0 && depth > needed()) continue;
-        find_suspects(needed() - sums_.missing());
-        if (sums_.missing() == 0 ||
-            suspects_.size() * (16 + search_.mean_length_) <= sums_.visited()) {
-          break;
+      if (ranks) {
+        // The columns that lead so far raise the floor, until it meets the depth.
+        std::size_t ranked_at = query.most;
+        for (depth = kStep * own; depth > std::max(0.0, needed()); step()) {
+          sums_.deepen(depth, true);
+          if (sums_.visited() < 2 * ranked_at) continue;
+          ranked_at = sums_.visited();
+          settle_best(query.most);
         }
+        depth = std::min(needed(), sums_.missing() > 0 ? sums_.missing() : kInfinity);
+      }
+      sums_.deepen(depth, true);
+      if (ranks) settle_best(query.most);
+      const double cost_of_settling = 64 + 4 * search_.mean_length_;  // In postings.
+      // No other column can be a hit. Going deeper rules more of these out, while that is cheaper.
+      find_suspects(sums_.touched(), needed() - sums_.missing());
+      while (sums_.missing() > 0 && suspects_.size() * cost_of_settling > sums_.visited()) {
+        step();
+        sums_.deepen(depth, false);
+        find_suspects(suspects_, needed() - sums_.missing());
       }
       for (Index position : suspects_) settle(position);
     }
 
-    /// The columns that lead so far raise the floor.
     void settle_best(std::size_t count) {
-      if (sums_.touched().size() <= count) return;
-      find_suspects(needed());
+      find_suspects(sums_.touched(), needed());
       const auto end = suspects_.begin() + std::min(count + 1, suspects_.size());
       std::nth_element(suspects_.begin(), end, suspects_.end(),
                        [&](Index a, Index b) { return sums_[a] > sums_[b]; });
       std::for_each(suspects_.begin(), end, [&](Index position) { settle(position); });
     }
 
-    void find_suspects(double least_sum) {
-      const Indices touched = sums_.touched();
+    /// `among` may be the suspects themselves.
+    void find_suspects(Indices among, double least_sum) {
       const auto least = static_cast<float>(std::clamp(least_sum, -1e30, 1e30));
-      suspects_.resize(touched.size());
-      std::size_t count = 0;
-      for (Index position : touched) {
-        suspects_[count] = position;
-        count += sums_[position] >= least;
+      suspects_.resize(among.size());
+      Index* end = suspects_.data();
+      for (Index position : among) {
+        *end = position;
+        end += sums_[position] >= least;
       }
-      suspects_.resize(count);
+      suspects_.resize(end - suspects_.data());
     }
 
     /// Shows the collector a column, unless its sum rules it out; either way for the last time.
@@ -212,6 +219,22 @@ class SparseSearch final : public ScanSearch {
     std::vector<Index>& suspects_;
     const double known_, slack_;
   };
+
+  void levels_of_all(Indices rows, int rank, double* out) const {
+    std::vector<Query> queries;
+    for (Index row : rows) queries.push_back({row, 1, -kInfinity, kInfinity, rank});
+    within(queries, [&](std::size_t j, std::vector<Hit>& hits) {
+      out[j] = static_cast<Index>(hits.size()) < queries[j].most ? -kInfinity : kInfinity;
+      for (const Hit& hit : hits) out[j] = std::min(out[j], hit.similarity);
+    });
+  }
+
+  const SparseSearch& sample() const {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (!sample_)
+      sample_ = std::make_unique<SparseSearch>(source_, columns_.sample(kSampleStride), runtime_);
+    return *sample_;
+  }
 
   /// Sizes are all 1 where means differ.
   static std::vector<Index> by_size_and_mean(const SparsePoints& source, Indices columns) {
@@ -276,7 +299,7 @@ class SparseSearch final : public ScanSearch {
   }
 
   std::unique_ptr<Workspace> borrow() const {
-    const std::lock_guard<std::mutex> lock(idle_mutex_);
+    const std::lock_guard<std::mutex> lock(mutex_);
     if (idle_.empty()) return std::make_unique<Workspace>(Workspace{Postings::Sums(postings_)});
     std::unique_ptr<Workspace> space = std::move(idle_.back());
     idle_.pop_back();
@@ -284,7 +307,7 @@ class SparseSearch final : public ScanSearch {
   }
 
   void give_back(std::unique_ptr<Workspace> space) const {
-    const std::lock_guard<std::mutex> lock(idle_mutex_);
+    const std::lock_guard<std::mutex> lock(mutex_);
     idle_.push_back(std::move(space));
   }
 
@@ -300,7 +323,8 @@ class SparseSearch final : public ScanSearch {
   /// For each node of the tree.
   std::vector<double> largest_offsets_;
   std::vector<Index> first_orders_;
-  mutable std::mutex idle_mutex_;
+  mutable std::mutex mutex_;
+  mutable std::unique_ptr<SparseSearch> sample_;
   mutable std::vector<std::unique_ptr<Workspace>> idle_;
 };
 

@@ -12,9 +12,9 @@ struct RowSurvey {
   bool has_nan_or_positive_infinity;
 };
 
-/// Weights of a row's entries above a bracket, and of all its finite entries.
+/// Weights of a row's entries above a bracket and at its ends, and of all its finite entries.
 struct RowTally {
-  double above, finite;
+  double above, at_high, at_low, finite;
 };
 
 /// Kernels over input of one precision. They all compute in double.
@@ -30,7 +30,7 @@ struct RowKernels {
   /// Writes the k with `weight * row[k] + offsets[k] > floor`, and returns their number.
   std::int32_t (*find_above)(const T* row, std::int32_t n, double weight, const double* offsets,
                              double floor, std::int32_t* found);
-  /// Adds to `sums`, writes the k with a finite row[k] in [low, high], and returns their number.
+  /// Adds to `sums`, writes the k with low < row[k] < high, and returns their number.
   std::int32_t (*tally)(const T* row, std::int32_t n, const double* weights, double low,
                         double high, RowTally& sums, std::int32_t* found);
 };

@@ -69,8 +69,11 @@ std::int32_t find_above(const T* row, std::int32_t n, double weight, const doubl
 template <class T>
 std::int32_t tally(const T* row, std::int32_t n, const double* weights, double low, double high,
                    RowTally& sums, std::int32_t* const found) {
-  low = larger(low, -DBL_MAX);
-  Doubles above[kSumParts] = {}, finite[kSumParts] = {};
+  const double least = larger(low, -DBL_MAX);
+  Doubles above[kSumParts] = {}, at_high[kSumParts] = {}, at_low[kSumParts] = {},
+          finite[kSumParts] = {};
+  // Of equal ends the high one counts, and a forbidden link is at neither.
+  const double low_end = low < high && low > -kInf ? low : kInf;
   std::int32_t* end = found;
   std::int32_t k = 0;
   for (; k + kSumLanes <= n; k += kSumLanes) {
@@ -80,16 +83,28 @@ std::int32_t tally(const T* row, std::int32_t n, const double* weights, double l
       const Doubles weight = widen(weights + k + part * kDoubles);
       above[part] += where(values > high, weight, Doubles{});
       finite[part] += where(values > -kInf, weight, Doubles{});
-      inside |= (at_most(all(low), values) & at_most(values, all(high))) << part * kDoubles;
+      inside |= (at_most(all(least), values) & at_most(values, all(high))) << part * kDoubles;
+    }
+    if (!inside) continue;
+    for (int part = 0; part < kSumParts; ++part) {
+      const Doubles values = widen(row + k + part * kDoubles);
+      const Doubles weight = widen(weights + k + part * kDoubles);
+      at_high[part] += where(values == high, weight, Doubles{});
+      at_low[part] += where(values == low_end, weight, Doubles{});
+      inside &= ~((at_most(values, all(low)) | at_most(all(high), values)) << part * kDoubles);
     }
     append_lanes(inside, k, end);
   }
   sums.above += sum_lanes(above);
+  sums.at_high += sum_lanes(at_high);
+  sums.at_low += sum_lanes(at_low);
   sums.finite += sum_lanes(finite);
   for (; k < n; ++k) {
     if (row[k] > high) sums.above += weights[k];
+    if (row[k] == high) sums.at_high += weights[k];
+    if (row[k] == low_end) sums.at_low += weights[k];
     if (row[k] > -kInf) sums.finite += weights[k];
-    if (row[k] >= low && row[k] <= high) *end++ = k;
+    if (row[k] > low && row[k] < high) *end++ = k;
   }
   return static_cast<std::int32_t>(end - found);
 }

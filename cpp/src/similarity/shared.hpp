@@ -86,7 +86,7 @@ void tally_row(const T* row, Index diagonal, Span<double> weights, double row_we
                Tally& tally) {
   constexpr Index kPiece = 2048;
   Index found[kPiece + kFoundPadding];
-  RowTally sums = {0, 0};
+  RowTally sums = {};
   const auto count = [&](Index first, Index last) {
     for (; first < last; first += std::min(kPiece, last - first)) {
       const Index inside =
@@ -100,6 +100,8 @@ void tally_row(const T* row, Index diagonal, Span<double> weights, double row_we
   count(0, diagonal);
   count(diagonal + 1, static_cast<Index>(weights.size()));
   tally.above += row_weight * sums.above;
+  tally.at_high += row_weight * sums.at_high;
+  tally.at_low += row_weight * sums.at_low;
   tally.total += row_weight * sums.finite;
 }
 
