@@ -9,9 +9,12 @@
 
 #include "affinityprop/bound.hpp"
 
+#include <optional>
+
 #include "affinityprop/extraction.hpp"
 #include "objective/lists.hpp"
 #include "objective/median.hpp"
+#include "objective/sampling.hpp"
 
 namespace affinityprop {
 namespace {
@@ -28,6 +31,10 @@ constexpr double kStallShare = 0.01;
 /// Where rounds are not cheap, it also ends once one gains this little of the net similarity.
 constexpr double kSmallGain = 3e-4;
 
+/// Large clusters start with so many listed candidates each, and gain so many after each scan.
+constexpr std::size_t kFirstListed = 32, kNewlyListed = 12;
+constexpr int kMostScans = 6;
+
 struct Column {
   double surplus;
   /// The weight of the rows whose levels the surplus depends on.
@@ -37,8 +44,8 @@ struct Column {
 class Relaxation {
  public:
   Relaxation(const Problem& problem, Neighbors& lists, const Assignment& start, bool same_count)
-      : problem_(problem),
-        lists_(lists),
+      : problem_(&problem),
+        lists_(&lists),
         n_(problem.size()),
         count_(same_count ? start.exemplars.size() : 0),
         levels_(n_),
@@ -68,20 +75,33 @@ class Relaxation {
   /// The bound at the current levels, or better, at levels raised to remove the surpluses: many
   /// neighbouring columns with a small surplus cost far more than the raise that removes it.
   double bound() {
-    double best = value(levels_);
-    std::vector<double> raised = levels_, raise(n_);
-    for (int pass = 0; pass < 2; ++pass) {
-      for (Index k : problem_.candidates()) {
-        raise[k] = std::max(0.0, columns_[k].surplus - price_) / columns_[k].mass;
-      }
-      sweep(raised, [&](Index i) {
+    return raised_bound([&](std::vector<double>& levels, const std::vector<double>& raise) {
+      sweep(levels, [&](Index i) {
         double most = raise[i];
-        for (Index j = 0; j < lengths_[i]; ++j) most = std::max(most, raise[lists_[i].columns[j]]);
-        return raised[i] + problem_.weights()[i] * most;
+        for (Index j = 0; j < lengths_[i]; ++j)
+          most = std::max(most, raise[(*lists_)[i].columns[j]]);
+        return levels[i] + problem_->weights()[i] * most;
       });
-      best = std::min(best, value(raised));
-    }
-    return best;
+    });
+  }
+
+  /// The same for a problem with more candidates, whose entries are searched for and not kept.
+  /// Also gives how far each one's surplus passes what it takes to open.
+  double bound_of(const Problem& whole, std::vector<double>& excess) {
+    problem_ = &whole;
+    const auto search = make_search(whole.similarity(), whole.candidates(), whole.runtime());
+    scan(*search, levels_, std::vector<double>(n_));
+    for (Index k : whole.candidates()) excess[k] = columns_[k].surplus - price_;
+    return raised_bound([&](std::vector<double>& levels, const std::vector<double>& raise) {
+      scan(*search, levels, raise);
+    });
+  }
+
+  /// Goes on from the same levels and openings, with candidates that include the earlier ones.
+  void resume(const Problem& problem, Neighbors& lists) {
+    problem_ = &problem;
+    lists_ = &lists;
+    sweep(levels_, [&](Index i) { return levels_[i]; });
   }
 
   /// Sets the ratio of the two step sizes to that of the distances covered since the last call.
@@ -90,7 +110,7 @@ class Relaxation {
       double rows = 0, columns = 0;
       for (Index i = 0; i < n_; ++i) {
         rows += std::pow((levels_[i] - old_levels_[i]) / balance_, 2) * (lengths_[i] + 1) /
-                problem_.weights()[i];
+                problem_->weights()[i];
         columns += std::pow(opening_[i] - old_opening_[i], 2) * columns_[i].mass;
       }
       if (rows > 0 && columns > 0)
@@ -106,16 +126,52 @@ class Relaxation {
   double entries() const { return std::accumulate(lengths_.begin(), lengths_.end(), 1.0 * n_); }
 
  private:
+  template <class Lift>
+  double raised_bound(Lift&& lift) {
+    double best = value(levels_);
+    std::vector<double> raised = levels_, raise(n_);
+    for (int pass = 0; pass < 2; ++pass) {
+      for (Index k : problem_->candidates())
+        raise[k] = std::max(0.0, columns_[k].surplus - price_) / columns_[k].mass;
+      lift(raised, raise);
+      best = std::min(best, value(raised));
+    }
+    return best;
+  }
+
+  /// Lifts each row by the largest `raise` of the columns above its level, and sums the columns.
+  void scan(const Search& search, std::vector<double>& levels, const std::vector<double>& raise) {
+    problem_->runtime().parallel_for(partial_.size(), [&](std::size_t block, int) {
+      std::vector<Query> queries;
+      for (Index i :
+           index_range(n_ * block / partial_.size(), n_ * (block + 1) / partial_.size())) {
+        queries.push_back({i, problem_->weights()[i], levels[i], kInfinity});
+      }
+      Column* const sums = partial_[block].data();
+      search.within(queries, [&](std::size_t position, Span<Hit> hits) {
+        const Query& query = queries[position];
+        double most = raise[query.row];
+        for (const Hit& hit : hits) most = std::max(most, raise[hit.column]);
+        const double level = levels[query.row] += query.weight * most;
+        for (const Hit& hit : hits) {
+          sums[hit.column].surplus += std::max(hit.similarity - level, 0.0);
+          sums[hit.column].mass += query.weight * (hit.similarity > level);
+        }
+      });
+    });
+    sum_columns(levels);
+  }
+
   /// Starts each cluster at the common level at which its members just pay for their exemplar,
   /// though none pays more than a move to its second choice would cost it.
   void share_costs(const Assignment& start) {
-    const std::vector<double>& weights = problem_.weights();
+    const std::vector<double>& weights = problem_->weights();
     std::vector<std::vector<Index>> clusters(start.exemplars.size());
     for (Index i = 0; i < n_; ++i) {
       if (start.labels[i] >= 0) clusters[start.labels[i]].push_back(i);
     }
     std::vector<double> scales(clusters.size());
-    problem_.runtime().parallel_for(clusters.size(), [&](std::size_t c, int) {
+    problem_->runtime().parallel_for(clusters.size(), [&](std::size_t c, int) {
       const Index exemplar = start.exemplars[c];
       const auto level = [&](Index i, double common) {
         const double capped = i == exemplar ? common : std::min(common, start.similarity[i]);
@@ -146,12 +202,12 @@ class Relaxation {
   /// Moves each row to `level_of(row)`, and sums the columns.
   template <class Level>
   void sweep(std::vector<double>& levels, Level&& level_of) {
-    Runtime& runtime = problem_.runtime();
+    Runtime& runtime = problem_->runtime();
     runtime.parallel_for(partial_.size(), [&](std::size_t block, int) {
       Column* const sums = partial_[block].data();
       const auto pay = [&](Index i) {
-        const Neighbors::List& list = lists_[i];
-        const double level = levels[i], weight = problem_.weights()[i];
+        const Neighbors::List& list = (*lists_)[i];
+        const double level = levels[i], weight = problem_->weights()[i];
         const auto size = static_cast<Index>(list.columns.size());
         Index j = 0;
         for (; j < size && list.similarities[j] > level; ++j) {
@@ -161,7 +217,7 @@ class Relaxation {
         lengths_[i] = j;
       };
       const auto bounded = [&](Index i) {
-        return std::max(level_of(i), problem_.outside_offer(i));
+        return std::max(level_of(i), problem_->outside_offer(i));
       };
       std::vector<Neighbors::Request> requests;
       const auto last = static_cast<Index>(n_ * (block + 1) / partial_.size());
@@ -173,9 +229,9 @@ class Relaxation {
         double next[64];
         for (Index i = first; i < end; ++i) {
           next[i - first] = bounded(i);
-          if (next[i - first] < lists_[i].threshold) requests.push_back({i, next[i - first]});
+          if (next[i - first] < (*lists_)[i].threshold) requests.push_back({i, next[i - first]});
         }
-        lists_.grow(requests);
+        lists_->grow(requests);
         // A longer list can only raise a level, which then depends on no list's length.
         for (const Neighbors::Request& request : requests)
           next[request.row - first] = bounded(request.row);
@@ -185,9 +241,13 @@ class Relaxation {
         }
       }
     });
-    runtime.parallel_ranges(n_, 4096, [&](Index first, Index last) {
+    sum_columns(levels);
+  }
+
+  void sum_columns(const std::vector<double>& levels) {
+    problem_->runtime().parallel_ranges(n_, 4096, [&](Index first, Index last) {
       for (Index k = first; k < last; ++k) {
-        Column total = {problem_.preferences()[k] - levels[k], problem_.weights()[k]};
+        Column total = {problem_->preferences()[k] - levels[k], problem_->weights()[k]};
         for (std::vector<Column>& part : partial_) {
           total = {total.surplus + part[k].surplus, total.mass + part[k].mass};
           part[k] = {};
@@ -199,8 +259,8 @@ class Relaxation {
 
   /// Minimises u (1 - y(i)) + sum_k y(k) max(0, s(i,k) - u) + (u - u(i))^2 / (2 step) over u.
   double next_level(Index i) const {
-    const Neighbors::List& list = lists_[i];
-    const double step = balance_ * problem_.weights()[i] / (lengths_[i] + 1);
+    const Neighbors::List& list = (*lists_)[i];
+    const double step = balance_ * problem_->weights()[i] / (lengths_[i] + 1);
     double level = levels_[i] - step * (1 - leading_[i]);
     for (std::size_t j = 0; j < list.columns.size() && list.similarities[j] > level; ++j) {
       level += step * leading_[list.columns[j]];
@@ -216,14 +276,14 @@ class Relaxation {
     // With a fixed count, the price of an exemplar is whatever opens that many.
     for (int pass = 0; count_ && pass < 4; ++pass) {
       double excess = -1.0 * count_, slope = 0;
-      for (Index k : problem_.candidates()) {
+      for (Index k : problem_->candidates()) {
         const double y = opened(k);
         excess += std::max(y, 0.0);
         if (y > 0) slope += 1 / (balance_ * columns_[k].mass);
       }
       if (slope > 0) price_ += excess / slope;
     }
-    for (Index k : problem_.candidates()) {
+    for (Index k : problem_->candidates()) {
       const double y = std::max(opened(k), 0.0);
       leading_[k] = 2 * y - opening_[k];
       opening_[k] = y;
@@ -232,7 +292,7 @@ class Relaxation {
 
   double value(const std::vector<double>& levels) const {
     std::vector<double> surpluses;
-    for (Index k : problem_.candidates()) {
+    for (Index k : problem_->candidates()) {
       if (count_ || columns_[k].surplus > 0) surpluses.push_back(columns_[k].surplus);
     }
     if (count_) {
@@ -247,8 +307,8 @@ class Relaxation {
     return sum + kRounding * size;
   }
 
-  const Problem& problem_;
-  Neighbors& lists_;
+  const Problem* problem_;
+  Neighbors* lists_;
   Index n_;
   /// 0 if any count will do.
   std::size_t count_;
@@ -281,6 +341,47 @@ bool deserves_another_round(const std::vector<double>& bounds, double net, doubl
   return !is_slowing && gap >= 4 * small;
 }
 
+double descend(Relaxation& relaxation, double net) {
+  std::vector<double> bounds = {relaxation.bound()};
+  const double cheap_rounds = kCheapEntries / kStepsPerRound / relaxation.entries();
+  while (deserves_another_round(bounds, net, cheap_rounds)) {
+    relaxation.rebalance();
+    for (int step = 0; step < kStepsPerRound; ++step) relaxation.step();
+    bounds.push_back(std::min(bounds.back(), relaxation.bound()));
+  }
+  return bounds.back();
+}
+
+/// Keeps memory linear: the steps see a few candidates, and a scan of all gives the true bound, and
+/// the candidates that are missed most.
+Relaxed relax_by_scans(const Problem& whole, const Assignment& start, bool same_count) {
+  const std::size_t count = start.exemplars.size() + 1;
+  const double net = start.net_similarity;
+  std::vector<double> odds(whole.size(), 1), preferences(whole.size(), -kInfinity);
+  for (Index k : start.exemplars) preferences[k] = whole.preferences()[k];
+  std::optional<Relaxation> relaxation;
+  double bound = kInfinity;
+  for (int scan = 0; scan < kMostScans; ++scan) {
+    for (Index k : draw(whole, whole.candidates(), odds,
+                        (scan ? kNewlyListed : kFirstListed) * count, scan)) {
+      preferences[k] = whole.preferences()[k];
+    }
+    const Problem listed = whole.with_preferences(preferences);
+    Neighbors lists(listed, kNewlyListed);
+    scan ? relaxation->resume(listed, lists)
+         : static_cast<void>(relaxation.emplace(listed, lists, start, same_count));
+    const double among_listed = descend(*relaxation, net);
+    bound = std::min(bound, relaxation->bound_of(whole, odds));
+    if (bound - among_listed < std::max(0.25 * (bound - net), kSmallGain * std::abs(net))) break;
+    const double most = *std::max_element(odds.begin(), odds.end());
+    for (Index k : whole.candidates()) {
+      const double share = odds[k] > 0 && preferences[k] == -kInfinity ? odds[k] / most : 0;
+      odds[k] = share * share * share;
+    }
+  }
+  return {std::max(bound, net), relaxation->openings()};
+}
+
 }  // namespace
 
 Relaxed relax(const Problem& problem, std::vector<Index> exemplars, bool same_count,
@@ -290,16 +391,10 @@ Relaxed relax(const Problem& problem, std::vector<Index> exemplars, bool same_co
   const Assignment start = assign(problem, std::move(exemplars));
   require(!same_count || start.exemplars.size() == count,
           "exemplars must be distinct and reach every point");
+  if (has_long_lists(problem, count)) return relax_by_scans(problem, start, same_count);
   Relaxation relaxation(problem, *neighbors, start, same_count);
-  const double net = start.net_similarity;
-  std::vector<double> bounds = {relaxation.bound()};
-  const double cheap_rounds = kCheapEntries / kStepsPerRound / relaxation.entries();
-  while (deserves_another_round(bounds, net, cheap_rounds)) {
-    relaxation.rebalance();
-    for (int step = 0; step < kStepsPerRound; ++step) relaxation.step();
-    bounds.push_back(std::min(bounds.back(), relaxation.bound()));
-  }
-  return {std::max(bounds.back(), net), relaxation.openings()};
+  return {std::max(descend(relaxation, start.net_similarity), start.net_similarity),
+          relaxation.openings()};
 }
 
 }  // namespace affinityprop

@@ -6,7 +6,8 @@
 namespace affinityprop {
 
 /// Of an even number of values, the upper one. There must be some.
-inline double median(std::vector<double> values) {
+template <class T>
+T median(std::vector<T> values) {
   std::nth_element(values.begin(), values.begin() + values.size() / 2, values.end());
   return values[values.size() / 2];
 }

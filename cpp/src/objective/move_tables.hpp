@@ -116,12 +116,8 @@ class MoveTables {
   /// Callers often forbid a link by a number such as -1e30.
   static constexpr double kDrowning = 1e6;
 
-  /// Lists hold about two clusters a row. An index is as fast, and long ones would not be linear.
   bool suits_lists() const {
-    constexpr double kLongList = 256, kFewEntries = 4e6;
-    const Similarity::Traits traits = problem_.similarity().traits();
-    const double length = 2.0 * problem_.candidates().size() / (exemplars_.size() + 1);
-    return traits.sparse || (!traits.indexed && (length < kLongList || n_ * length < kFewEntries));
+    return !problem_.similarity().traits().indexed && !has_long_lists(problem_, exemplars_.size());
   }
 
   void forget_interests(Cluster& cluster) {

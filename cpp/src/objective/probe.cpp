@@ -2,6 +2,7 @@
 
 #include "base/common.hpp"
 #include "objective/median.hpp"
+#include "objective/sampling.hpp"
 
 namespace affinityprop {
 namespace {
@@ -24,18 +25,13 @@ std::vector<Index> likely_exemplars(const Problem& problem, const Assignment& fo
   for (Index label : found.labels) ++sizes[label + 1];
   const double most = *std::max_element(needs.begin(), needs.end());
   // A cluster is drawn in proportion to a high power of its need, so one in thousands stands out.
-  std::vector<std::pair<double, Index>> keyed;
+  std::vector<double> odds(problem.size());
   for (Index k : problem.candidates()) {
     const Index c = found.labels[k] + 1;
     const double share = most > 0 ? needs[c] / most : 1;
-    const double odds = share * share * share * share / sizes[c] + 1e-30;
-    if (is_member(k)) keyed.emplace_back(uniform(seed, problem.tie_ranks()[k]) / odds, k);
+    if (is_member(k)) odds[k] = share * share * share * share / sizes[c] + 1e-30;
   }
-  const std::size_t count = std::min(kProbes, keyed.size());
-  std::partial_sort(keyed.begin(), keyed.begin() + count, keyed.end());
-  std::vector<Index> points(count);
-  for (std::size_t j = 0; j < count; ++j) points[j] = keyed[j].second;
-  return points;
+  return draw(problem, problem.candidates(), odds, kProbes, seed);
 }
 
 }  // namespace

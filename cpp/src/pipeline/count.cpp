@@ -3,6 +3,7 @@
 #include "affinityprop/local_search.hpp"
 #include "affinityprop/preference_range.hpp"
 #include "base/common.hpp"
+#include "objective/lists.hpp"
 #include "pipeline/job.hpp"
 
 namespace affinityprop {
@@ -62,7 +63,7 @@ std::pair<double, Run> search(Job& job, Index count, Guess guess) {
   std::vector<Trial> trials;
   std::pair<double, Run> best;
   double best_miss = kInfinity;
-  for (int turn = 0; turn < kMostRuns; ++turn) {
+  for (int turn = 0; turn < (job.is_summary() ? 1 : kMostRuns); ++turn) {
     Run run = job.propagate(guess.top - guess.depth);
     const auto found = static_cast<double>(exemplars_of(run).size());
     const double excess = std::log(found / count);
@@ -108,14 +109,8 @@ Assignment around_medoid(const Problem& problem) {
   return assign(problem, medoids(problem, std::vector<Index>(problem.size())));
 }
 
-Solution solve_for_count(Job& job, Index count) {
+Solution count_by_messages(Job& job, Index count) {
   const Problem& problem = job.unshifted();
-  const ClusterOptions& options = job.options;
-  const bool needs_messages = options.messages.keep_messages || options.assign_by_criterion ||
-                              options.messages.convergence == Convergence::criterion;
-  if (count == 1 && !needs_messages && problem.outside_offers().empty()) {
-    if (std::optional<Solution> single = single_cluster(job)) return std::move(*single);
-  }
   // A quick draft shows whether the count is possible, and what an exemplar is worth there.
   job.begin("drafting");
   const CountedExemplars draft = local_search_at_count(problem, job.sample(job.candidates(), count),
@@ -125,6 +120,26 @@ Solution solve_for_count(Job& job, Index count) {
   return finish_at_count(job, shift, std::move(run), draft.exemplars);
 }
 
+Solution solve_for_count(Job& job, Index count) {
+  const Problem& problem = job.unshifted();
+  if (is_coarse(job.options, problem.similarity(), count)) {
+    if (std::optional<Solution> solution = coarse_to_fine(job, count, job.candidates()))
+      return std::move(*solution);
+  }
+  if (count == 1 && !needs_all_messages(job.options) && problem.outside_offers().empty()) {
+    if (std::optional<Solution> single = single_cluster(job)) return std::move(*single);
+  }
+  return count_by_messages(job, count);
+}
+
+std::vector<Index> swapped_at_count(Job& job, std::vector<Index> exemplars) {
+  const Problem& problem = job.unshifted();
+  const auto count = static_cast<Index>(exemplars.size());
+  exemplars = local_search_at_count(problem, std::move(exemplars), count, 0, job.lists()).exemplars;
+  if (has_long_lists(problem, count)) return exemplars;
+  return escape_local_optimum(problem, std::move(exemplars), job.lists());
+}
+
 Solution finish_at_count(Job& job, double shift, Run run, const std::vector<Index>& draft) {
   job.begin("refining");
   // At a fixed count the shift decides nothing, and would only cost the sums digits.
@@ -132,14 +147,14 @@ Solution finish_at_count(Job& job, double shift, Run run, const std::vector<Inde
   const auto count = static_cast<Index>(draft.size());
   const Assignment chosen = assign(problem, run.converged ? chosen_by(problem, run) : draft);
   std::vector<Index> best = job.refines() ? medoids(problem, chosen.labels) : chosen.exemplars;
-  if (job.refines() || best.size() != draft.size() || !run.converged) {
+  if (job.refines() || best.size() != draft.size() || !run.converged || run.needs_search) {
     try {
       best = local_search_at_count(problem, best, count, 0, job.lists()).exemplars;
     } catch (const TooFewExemplars&) {
       best = local_search_at_count(problem, draft, count, 0, job.lists()).exemplars;
     }
   }
-  if (job.options.refine == Refine::swap) best = escape_local_optimum(problem, best, job.lists());
+  if (job.options.refine == Refine::swap) best = swapped_at_count(job, std::move(best));
   return {shift, std::move(run), assign(job.shifted(shift), std::move(best))};
 }
 

@@ -1,6 +1,7 @@
 #include "pipeline/job.hpp"
 
 #include "base/common.hpp"
+#include "objective/sampling.hpp"
 
 namespace affinityprop {
 
@@ -31,24 +32,14 @@ Run Job::propagate(double shift) {
     };
   }
   const Problem problem = shifted(shift);
-  if (options.propagator && !rows_.empty())
+  if (options.propagator && !is_summary())
     return options.propagator(problem, messages, rows_, lists());
   return affinityprop::propagate(problem, messages, lists());
 }
 
-std::vector<Index> Job::sample(Indices points, std::size_t size, std::uint64_t draw) const {
-  if (size >= points.size()) return {points.begin(), points.end()};
-  // Priority sampling, which needs no logarithm and so has the same bits everywhere.
-  const std::uint64_t seed = scramble(options.messages.seed) + draw + 1;
-  std::vector<std::pair<double, Index>> keyed;
-  keyed.reserve(points.size());
-  for (Index k : points)
-    keyed.emplace_back(uniform(seed, unshifted_.tie_ranks()[k]) / unshifted_.weights()[k], k);
-  std::nth_element(keyed.begin(), keyed.begin() + size, keyed.end());
-  std::vector<Index> sampled(size);
-  for (std::size_t j = 0; j < size; ++j) sampled[j] = keyed[j].second;
-  std::sort(sampled.begin(), sampled.end());
-  return sampled;
+std::vector<Index> Job::sample(Indices points, std::size_t size, std::uint64_t turn) const {
+  return draw(unshifted_, points, unshifted_.weights(), size,
+              scramble(options.messages.seed) + turn + 1);
 }
 
 }  // namespace affinityprop

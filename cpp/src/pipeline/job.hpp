@@ -31,19 +31,21 @@ class Job {
   /// The same job where only these points may be exemplars.
   Job among(Indices candidates) const;
 
-  /// A job with the same options on a problem of its own, whose messages are passed in this
-  /// process.
-  Job beside(Problem problem) const { return {std::move(problem), {}, options, stopped_}; }
+  /// A job on a summary of this one's points, whose messages are passed in this process.
+  Job beside(Problem summary, const ClusterOptions& others) const {
+    return {std::move(summary), {}, others, stopped_};
+  }
 
   const std::shared_ptr<Neighbors>& lists();
   Run propagate(double shift);
 
-  /// Without replacement, and in proportion to weight. Each `draw` gives another sample.
-  std::vector<Index> sample(Indices points, std::size_t size, std::uint64_t draw = 0) const;
+  /// Without replacement, and in proportion to weight. Each `turn` gives another sample.
+  std::vector<Index> sample(Indices points, std::size_t size, std::uint64_t turn = 0) const;
 
   void begin(const char* phase) const {
     if (options.on_phase) options.on_phase(phase);
   }
+  bool is_summary() const { return rows_.empty(); }
   bool stopped() const { return stopped_; }
   bool refines() const { return options.refine != Refine::none && !options.assign_by_criterion; }
 
@@ -65,6 +67,26 @@ std::vector<Index> chosen_by(const Problem& problem, const Run& run);
 
 /// Exactly `count` clusters.
 Solution solve_for_count(Job& job, Index count);
+
+/// The same, by messages among all the job's points.
+Solution count_by_messages(Job& job, Index count);
+
+/// Whether the options ask for something that only all n by n messages can give.
+inline bool needs_all_messages(const ClusterOptions& options) {
+  return options.messages.keep_messages || options.assign_by_criterion ||
+         options.messages.convergence == Convergence::criterion;
+}
+
+/// Whether this count is best found from coarse to fine.
+bool is_coarse(const ClusterOptions& options, const Similarity& similarity, Index count);
+
+/// Passes messages over a summary, then swaps exemplars for `candidates` and the points near them.
+/// Empty if forbidden links defeat that.
+std::optional<Solution> coarse_to_fine(Job& job, Index count, std::vector<Index> candidates);
+
+/// What `Refine::swap` does at a count: a true local optimum, and the best of a few where that is
+/// cheap.
+std::vector<Index> swapped_at_count(Job& job, std::vector<Index> exemplars);
 
 /// Refines a run's exemplars to as many as `draft` has, which stands in if that fails.
 Solution finish_at_count(Job& job, double shift, Run run, const std::vector<Index>& draft);

@@ -52,7 +52,7 @@ Solution solve(Job& job, double shift, bool is_tied) {
                         is_false_stop(problem, found, messages.seed);
   const bool is_unfinished = is_false || !run.converged || run.needs_search;
   if (is_unfinished) found = refined(topped_up(job, problem, std::move(found)));
-  // Ending an oscillation takes small liberties with the preferences, which local search undoes.
+  // After an oscillation, or among ties, the messages are no sure guide.
   if (is_unfinished || job.options.refine == Refine::swap ||
       (job.refines() && (run.oscillated || is_tied))) {
     found = assign(problem, local_search(problem, std::move(found.exemplars), job.lists()));

@@ -53,6 +53,12 @@ Solution best_of_sweeps(Job& job, double shift, std::optional<Index> count) {
   const double wanted = options.sample_size ? *options.sample_size
                                             : std::round(*options.sample_share * candidates.size());
   const auto size = static_cast<std::size_t>(std::clamp<double>(wanted, 1, candidates.size()));
+  if (count && is_coarse(options, job.unshifted().similarity(), *count) &&
+      size >= static_cast<std::size_t>(*count)) {
+    const std::size_t all_sweeps = size * options.sweeps;
+    if (auto solution = coarse_to_fine(job, *count, job.sample(candidates, all_sweeps)))
+      return std::move(*solution);
+  }
   Solution best = among_members(job, first_sweep(job, shift, count, job.sample(candidates, size)));
   for (int sweep = 1; sweep < options.sweeps && !job.stopped(); ++sweep) {
     std::vector<Index> kept = best.assignment.exemplars, others;

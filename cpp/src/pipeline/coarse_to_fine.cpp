@@ -1,0 +1,100 @@
+// A few large clusters. Messages cost n times the size of a cluster, and a count has no textbook
+// answer to keep, so they pass over a summary, and swaps over all the points finish the job.
+
+#include "base/common.hpp"
+#include "objective/median.hpp"
+#include "objective/swaps/ladder.hpp"
+#include "pipeline/job.hpp"
+
+namespace affinityprop {
+namespace {
+
+/// With fewer points, or smaller clusters, messages among all points are about as fast.
+constexpr Index kFewPoints = 600, kSmallCluster = 20;
+constexpr Index kLeastSummary = 128;
+constexpr double kBytesPerPoint = 250;
+
+std::optional<Solution> solve_summary(const Job& job, Problem summary, Index count) {
+  ClusterOptions options;
+  options.messages = job.options.messages;
+  options.on_phase = job.options.on_phase;
+  // A run reads a pair many times, and a small matrix reads faster than any source.
+  const std::size_t size = summary.size();
+  std::vector<double> matrix;
+  if (size <= kFewPoints) {
+    const std::vector<Index> points = index_range(0, size);
+    matrix.resize(size * size);
+    summary.runtime().parallel_ranges(size, 64, [&](std::size_t first, std::size_t last) {
+      summary.similarity().block(Indices(points).slice(first, last - first), points,
+                                 &matrix[first * size]);
+    });
+    summary = Problem(from_matrix<double>({matrix.data(), summary.size(), summary.size()},
+                                          summary.runtime()),
+                      summary.preferences(), summary.weights(), {}, job.options.runtime)
+                  .with_outside_offers(summary.outside_offers());
+  }
+  Job coarse = job.beside(std::move(summary), options);
+  try {
+    return count_by_messages(coarse, count);
+  } catch (const TooFewExemplars&) {
+    return {};
+  }
+}
+
+/// The messages of the summary's points, and NaN for the others.
+Run spread_over(Index n, const std::vector<Index>& points, Run run) {
+  for (std::vector<double>* values : {&run.evidence, &run.self_responsibility}) {
+    std::vector<double> spread(n, std::numeric_limits<double>::quiet_NaN());
+    for (std::size_t j = 0; j < std::min(points.size(), values->size()); ++j)
+      spread[points[j]] = (*values)[j];
+    *values = std::move(spread);
+  }
+  return run;
+}
+
+}  // namespace
+
+bool is_coarse(const ClusterOptions& options, const Similarity& similarity, Index count) {
+  const bool is_textbook = needs_all_messages(options) || options.refine == Refine::none ||
+                           options.messages.convergence != Convergence::automatic;
+  return !is_textbook && !similarity.traits().sparse && count > 1 &&
+         similarity.size() > kFewPoints && similarity.size() / count >= kSmallCluster;
+}
+
+std::optional<Solution> coarse_to_fine(Job& job, Index count, std::vector<Index> candidates) {
+  const Problem& problem = job.unshifted();
+  const std::uint64_t seed = scramble(job.options.messages.seed);
+  const bool is_sampled = job.options.sample_size || job.options.sample_share;
+  const Effort effort = is_sampled                           ? Effort::quick
+                        : job.options.refine == Refine::swap ? Effort::exhaustive
+                                                             : Effort::usual;
+  const auto size = std::min<std::size_t>(job.candidates().size(),
+                                          std::max(kLeastSummary, 4 * count) / (1 + is_sampled));
+
+  job.begin("summarising");
+  Reservation memory(problem.runtime(), "its summary", "Raise max_memory.");
+  memory.add(kBytesPerPoint * problem.size());
+  std::optional<Costs> costs(std::in_place, problem, true);
+  Summary summary(*costs, size, seed);
+  if (costs->blurs(median(summary.neighbour_cost)))
+    summary = Summary(costs.emplace(problem, false), size, seed);
+  std::optional<Solution> start =
+      solve_summary(job, summary.problem(*costs, job.options.runtime), count);
+  if (!start) return {};
+
+  CountedExemplars found =
+      climb_ladder(*costs, summary, take(summary.points, start->assignment.exemplars),
+                   std::move(candidates), effort, seed);
+  costs.reset();
+  const double shift = found.drop_loss < kInfinity && found.add_gain > -kInfinity
+                           ? -(found.add_gain + found.drop_loss) / 2
+                           : start->shift;
+  Assignment assignment = assign(job.shifted(shift), std::move(found.exemplars));
+  if (assignment.exemplars.size() != static_cast<std::size_t>(count)) return {};
+  if (effort == Effort::exhaustive)
+    assignment = assign(job.shifted(shift), swapped_at_count(job, std::move(assignment.exemplars)));
+  return Solution{shift, spread_over(problem.size(), summary.points, std::move(start->run)),
+                  std::move(assignment)};
+}
+
+}  // namespace affinityprop
