@@ -33,8 +33,7 @@ ClusterOptions read_settings(const py::handle& settings) {
   options.assign_by_criterion = is("assign", "criterion");
   options.certify = is_set("certify");
   get("n_clusters", options.n_clusters);
-  if (!settings.attr("preference_quantile").is_none())
-    get("preference_quantile", options.preference_quantile);
+  get("preference_quantile", options.preference_quantile);
   get("sweeps", options.sweeps);
   return options;
 }
@@ -67,6 +66,12 @@ void bind_options(py::module_& module) {
       .def_property("preference", nullptr, array_setter(&ClusterOptions::preference))
       .def_property("weights", nullptr, array_setter(&ClusterOptions::weights))
       .def_property("candidates", nullptr, array_setter(&ClusterOptions::candidates))
+      .def("constrain",
+           [](ClusterOptions& self, const Array<Index>& fixed, std::optional<double> min_similarity,
+              bool outliers, std::optional<Index> min_size, std::optional<Index> max_size,
+              Index sites) {
+             self.constraints = {copy(fixed), min_similarity, outliers, min_size, max_size, sites};
+           })
       .def_readwrite("sample_size", &ClusterOptions::sample_size)
       .def_readwrite("sample_share", &ClusterOptions::sample_share);
 }
@@ -102,6 +107,7 @@ void bind_cluster(py::module_& module) {
   bind_options(module);
   PYBIND11_NUMPY_DTYPE(Progress, iteration, n_exemplars, n_changed, damping, stable, window);
   module.attr("HISTORY") = py::dtype::of<Progress>();
+  module.def("lowest_link", &lowest_link);
   module.def("cluster", [](const SimilarityPtr& source, const ClusterOptions& options) {
     return to_fields(without_gil([&] { return cluster(source, options); }));
   });

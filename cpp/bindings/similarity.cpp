@@ -62,6 +62,15 @@ void bind_dense_sources(py::module_& module) {
       },
       py::arg("matrix").noconvert(), py::arg("runtime"), py::arg("distance_power"),
       py::arg("triangle"));
+  module.def(
+      "from_customers_by_sites",
+      [](const py::array_t<T, 0>& matrix, Runtime& runtime, double distance_power) {
+        const MatrixView<T> view = matrix_view(matrix);
+        return borrowing(
+            without_gil([&] { return from_customers_by_sites(view, runtime, distance_power); }),
+            matrix);
+      },
+      py::arg("matrix").noconvert(), py::arg("runtime"), py::arg("distance_power"));
 }
 
 SimilarityPtr from_callable(Index size, std::function<Array<double>(py::array, py::array)> call,

@@ -2,20 +2,24 @@
 
 from . import plot, similarity
 from ._cluster import cluster
+from ._constraints import Constraints
 from ._estimator import AffinityPropagation, affinity_propagation
 from ._group_estimator import ExemplarGroups
 from ._groups import Grouping, groups
 from ._hierarchy import Hierarchy, hierarchy
 from ._preferences import preference_path, preference_range
 from ._result import Clustering
+from ._sites import choose_sites
 
 __all__ = [
     "AffinityPropagation",
     "Clustering",
+    "Constraints",
     "ExemplarGroups",
     "Grouping",
     "Hierarchy",
     "affinity_propagation",
+    "choose_sites",
     "cluster",
     "groups",
     "hierarchy",

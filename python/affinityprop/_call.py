@@ -1,11 +1,13 @@
 """One call's data, settings and resources, made ready for the core."""
 
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _checks, _core, _input, _resources
+from . import _checks, _constraints, _core, _input, _resources
+from ._affinities import Source
 from ._progress import Reporter
 from ._settings import Settings
 
@@ -14,15 +16,30 @@ if TYPE_CHECKING:
 
 
 class Call:
-    """Reads the data. On exit, it closes the progress bar and releases any Dask workers."""
+    """Reads the data. On exit, it closes the progress bar and releases any Dask workers.
 
-    def __init__(self, data: Any, settings: Settings) -> None:
+    With a `source`, the caller has read the data, and the settings' arrays are clean. The last so
+    many of its rows may be `sites`.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        settings: Settings,
+        source: Callable[[_core.Runtime], Source] | None = None,
+        sites: int = 0,
+    ) -> None:
         self.settings = settings
-        self._reporter = Reporter(bool(settings.verbose), settings.callback)
+        self.reporter = Reporter(bool(settings.verbose), settings.callback)
         self._team: Team | None = None
         try:
-            self._read(data)
+            self._read(data, source)
             self.options = self._options()
+            if rules := settings.constraints:
+                least = _constraints.least_similarity(
+                    rules, settings.affinity, settings.power, data
+                )
+                _constraints.impose(self.options, rules, least, len(self.given.weights), sites)
         except BaseException:
             self.__exit__()
             raise
@@ -31,12 +48,12 @@ class Call:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._reporter.close()
+        self.reporter.close()
         if self._team:
             self._team.release()
 
-    def _read(self, data: Any) -> None:
-        settings, tick = self.settings, self._reporter.on_tick
+    def _read(self, data: Any, source: Callable[[_core.Runtime], Source] | None) -> None:
+        settings, tick = self.settings, self.reporter.on_tick
         affinity, power, threads = settings.affinity, settings.power, settings.n_threads
         if settings.client is not None:
             from ._dask import Team
@@ -47,7 +64,12 @@ class Call:
         if callable(affinity) or (self._team and self._team.is_remote):
             threads = 1
         self.runtime = _resources.runtime(_input.length(data), threads, settings.max_memory, tick)
-        self._reporter.begin("checking")
+        self.reporter.begin("checking")
+        if source:
+            name = None if callable(affinity) else affinity
+            weights, preference = settings.sample_weight, settings.preference
+            self.given = _input.Input(source(self.runtime), weights, preference, None, None, name)
+            return
         self.given = _input.read(
             data,
             affinity,
@@ -59,7 +81,7 @@ class Call:
         )
 
     def _options(self) -> _core.Options:
-        settings, given, reporter = self.settings, self.given, self._reporter
+        settings, given, reporter = self.settings, self.given, self.reporter
         seed = _checks.seed(settings.random_state)
         options = _core.Options(
             settings, seed, self.runtime, reporter.on_iteration, reporter.on_phase

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from . import _core, _mistakes
 from ._call import Call
+from ._constraints import Constraints
 from ._extraction import to_result
 from ._result import Clustering
 from ._settings import Settings
@@ -23,6 +24,7 @@ def cluster(
     preference_quantile: float | None = None,
     n_clusters: int | None = None,
     sample_weight: ArrayLike | None = None,
+    constraints: Constraints | None = None,
     damping: float | Literal["auto"] = "auto",
     convergence: Literal["auto", "exemplars", "criterion"] = "auto",
     convergence_iter: int | None = None,
@@ -75,6 +77,8 @@ def cluster(
     sample_weight
         At a given preference, a weight of w acts as w copies. The default does not depend on the
         weights' unit. A point of weight 0 is labelled, and is never an exemplar.
+    constraints
+        Fixed exemplars, a limit on the distance, outliers and sizes: see `Constraints`.
     damping
         "auto" starts at 0.9 and rises if the run oscillates; or a fixed number in [0, 1).
     convergence
@@ -121,7 +125,7 @@ def cluster(
     del keywords["data"]
     with Call(data, Settings(**keywords)) as call:
         result = to_result(call, _core.cluster(call.given.similarity, call.options))
-        if call.given.preference is not None and n_clusters is None:
+        if call.given.preference is not None and n_clusters is None and constraints is None:
             _warn_if_all_alone(call, result)
     return result
 

@@ -48,6 +48,9 @@ def from_condensed(values: Floats, runtime: Runtime, distance_power: float) -> S
 def from_matrix(
     matrix: Floats, runtime: Runtime, distance_power: float, triangle: Triangle
 ) -> Similarity: ...
+def from_customers_by_sites(
+    matrix: Floats, runtime: Runtime, distance_power: float
+) -> Similarity: ...
 def from_graph(
     offsets: Indices,
     indices: Indices,
@@ -111,7 +114,18 @@ class Options:
         on_phase: Callable[[str], None] | None,
         /,
     ) -> None: ...
+    def constrain(
+        self,
+        fixed: Indices,
+        min_similarity: float | None,
+        outliers: bool,
+        min_size: int | None,
+        max_size: int | None,
+        sites: int,
+        /,
+    ) -> None: ...
 
+def lowest_link(min_similarity: float, /) -> float: ...
 def cluster(source: Similarity, options: Options, /) -> dict[str, Any]: ...
 def cluster_path(
     source: Similarity, options: Options, preferences: Floats, /

@@ -5,17 +5,26 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import (
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
 )
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
-from . import _affinities, _core, _input, _mistakes
+from . import _affinities, _checks, _constraints, _core, _input, _mistakes, _tables, _updates
 from ._cluster import cluster
+from ._constraints import Constraints
 from ._nearest_exemplar import NearestExemplar
 from ._pairs import Pairs
 from ._result import Clustering
+from ._settings import Settings
 from ._types import Affinity, Floats, Indices, Seed
+
+
+def _takes_points(model: "AffinityPropagation") -> bool:
+    return not _affinities.is_precomputed(model.affinity)
 
 
 class AffinityPropagation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NearestExemplar):
@@ -38,6 +47,10 @@ class AffinityPropagation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Nea
         As in every scikit-learn estimator.
     """
 
+    # Older pickles fall back on these defaults.
+    constraints: Constraints | None = None
+    _is_fewest = False
+
     def __init__(
         self,
         *,
@@ -47,6 +60,7 @@ class AffinityPropagation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Nea
         preference_quantile: float | None = None,
         n_clusters: int | None = None,
         sample_weight: ArrayLike | None = None,
+        constraints: Constraints | None = None,
         damping: float | Literal["auto"] = "auto",
         convergence: Literal["auto", "exemplars", "criterion"] = "auto",
         convergence_iter: int | None = None,
@@ -73,6 +87,7 @@ class AffinityPropagation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Nea
         self.preference_quantile = preference_quantile
         self.n_clusters = n_clusters
         self.sample_weight = sample_weight
+        self.constraints = constraints
         self.damping = damping
         self.convergence = convergence
         self.convergence_iter = convergence_iter
@@ -115,8 +130,68 @@ class AffinityPropagation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Nea
             _mistakes.warn("n_clusters decides the preference, so the one given is ignored")
             options["preference"] = None
         X = self._validated(X, reset=True)
-        self.result_ = result = cluster(X, **options)
+        result = cluster(X, **options)
         self._keep(X, result)
+        self._is_fewest = self.constraints is not None and Settings(**options).wants_fewest
+        return self._show(result)
+
+    @available_if(_takes_points)  # type: ignore[untyped-decorator]
+    def partial_fit(
+        self,
+        X: Any,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        preference: ArrayLike | None = None,
+    ) -> "AffinityPropagation":
+        """Adds the points `X`, and changes no earlier exemplar or label. The first call is `fit`.
+
+        New points join old clusters or form new ones, within any limit, and at the first fit's
+        preference unless one is given here; so the count may pass `n_clusters`. `labels_` and
+        `result_` then cover all the points so far, in the order in which they came.
+        """
+        if not hasattr(self, "result_"):
+            return self.fit(X, y, sample_weight, preference)
+        options = {name: getattr(self, name) for name in _KEYWORDS}
+        for name, given in (("sample_weight", sample_weight), ("preference", preference)):
+            if given is None and np.ndim(options[name]):
+                raise ValueError(f"{name} was set for each point: pass the new points' {name} too")
+        if sample_weight is not None:
+            options["sample_weight"] = sample_weight
+        options["preference"] = preference
+        X = self._validated(X, reset=False)
+        if self._is_longitude_first and not _tables.is_table(X):
+            X = self._swapped(_checks.points(X))
+        centers = self._swapped(self.cluster_centers_)
+        result, centers = _updates.update(
+            self.result_, centers, X, options, self._scale, self._is_fewest
+        )
+        if sparse.isspmatrix(self.cluster_centers_):
+            centers = sparse.csr_matrix(centers)
+        self.cluster_centers_, self.cluster_centers_indices_ = (
+            self._swapped(centers),
+            result.exemplars,
+        )
+        self.__dict__.pop("_training", None)
+        return self._show(result)
+
+    def predict(self, X: Any) -> Indices:
+        """Each new point's most similar exemplar, as a label; -1 if that is beyond the limit.
+
+        If precomputed, `X` relates the new points to the training points: by label where both
+        have labels, and otherwise by position.
+        """
+        rules = self.constraints or Constraints()
+        least = _constraints.least_similarity(rules, self.affinity, self.power, X)
+        if least is None:
+            return super().predict(X)
+        check_is_fitted(self)
+        if not self.result_.n_clusters:
+            return np.full(_input.length(X), -1)
+        labels, best = self._to_exemplars(X).nearest(1)
+        return np.where(best[:, 0] >= _core.lowest_link(least), labels[:, 0], -1).astype(np.intp)
+
+    def _show(self, result: Clustering) -> "AffinityPropagation":
+        self.result_ = result
         self.labels_ = result.labels
         self.n_iter_ = result.n_iter
         self.converged_ = result.converged
@@ -145,12 +220,18 @@ class AffinityPropagation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Nea
 
     def __getattr__(self, name: str) -> Any:
         """`affinity_matrix_` is no property, as a notebook's view reads every one of those."""
+        if name == "partial_fit":
+            raise AttributeError(
+                "partial_fit needs points. With precomputed data, cluster the old exemplars and "
+                "the new points together, with those exemplars as Constraints(fixed=...)"
+            )
         if name != "affinity_matrix_":
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         if not hasattr(self, "_training"):
             raise AttributeError(
-                "affinity_matrix_ needs the training data, which exists after fit, and which a "
-                "pickle leaves out if it is a dense precomputed matrix or a Dask array"
+                "affinity_matrix_ needs the training data, which fit keeps and partial_fit does "
+                "not, and which a pickle leaves out if it is a dense precomputed matrix or a Dask "
+                "array"
             )
         if self.affinity == "precomputed":
             return self._training

@@ -43,7 +43,7 @@ def fine_clusters(
     seed = int(generator.integers(2**31))
 
     def run(count: int | None) -> dict[str, Any]:
-        settings, reporter = Settings(n_clusters=count, **_STOPPING), call._reporter
+        settings, reporter = Settings(n_clusters=count, **_STOPPING), call.reporter
         options = _core.Options(
             settings, seed, call.runtime, reporter.on_iteration, reporter.on_phase
         )

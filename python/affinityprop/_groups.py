@@ -160,14 +160,14 @@ def groups(
     generator = np.random.default_rng(seed)
     with Call(data, settings) as call:
         similarity, runtime = call.given.similarity, call.runtime
-        call._reporter.begin("neighbours")
+        call.reporter.begin("neighbours")
         near = neighborhoods(call.given, runtime, generator)
         if count and count > len(near.rows):
             raise ValueError(
                 f"n_groups={count} is more than the {len(near.rows)} distinct points with weight"
             )
         clusters = fine_clusters(call, near, count or 1, generator)
-        call._reporter.begin("joining")
+        call.reporter.begin("joining")
         # Clusters are numbered like the points, so that the order of the rows does not matter.
         order = np.argsort(near.of_row[clusters.exemplars])
         linkage, found = join(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _checks, _core
+from ._constraints import Constraints
 from ._types import Affinity, Seed
 
 _NAMED_QUANTILES = {"min": 0.0, "median": 0.5}
@@ -22,6 +23,7 @@ class Settings:
     preference_quantile: float | None = None
     n_clusters: int | None = None
     sample_weight: Any = None
+    constraints: Constraints | None = None
     damping: float | str = "auto"
     convergence: str = "auto"
     convergence_iter: int | None = None
@@ -59,6 +61,10 @@ class Settings:
             _checks.number("max_memory", self.max_memory, 1, math.inf, "a number of bytes")
         if self.callback is not None and not callable(self.callback):
             raise ValueError(f"callback must be callable, not {self.callback!r}")
+        if not (self.constraints is None or isinstance(self.constraints, Constraints)):
+            raise ValueError(
+                f"constraints must be an affinityprop.Constraints, not {self.constraints!r}"
+            )
         if self.sweeps != 1 and self.candidates is None:
             raise ValueError("sweeps resamples the candidates, so it needs candidates too")
         if self.assign == "criterion" and self.refine == "swap":
@@ -96,6 +102,14 @@ class Settings:
             raise ValueError("client must be a blocking one, not asynchronous")
         if option := self.dense_option or (self.engine == "dense" and 'engine="dense"'):
             raise ValueError(f"{option} needs all messages on one machine: drop it, or client")
+
+    @property
+    def wants_fewest(self) -> bool:
+        """Whether a limit alone decides the number of clusters."""
+        rules = self.constraints
+        if rules is None or (rules.max_distance is None and rules.min_similarity is None):
+            return False
+        return self.preference is self.preference_quantile is self.n_clusters is None
 
     @property
     def chosen_stopping(self) -> list[str]:

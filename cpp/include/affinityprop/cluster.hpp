@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "affinityprop/constraints.hpp"
 #include "affinityprop/extraction.hpp"
 #include "affinityprop/propagate.hpp"
 
@@ -28,12 +29,13 @@ using Propagator =
 struct ClusterOptions {
   /// One value, or one for each row. Higher gives more clusters, and -inf bars a row. With
   /// `n_clusters` only the differences count. Empty takes `preference_quantile` of the
-  /// similarities.
+  /// similarities, or else their median.
   std::vector<double> preference;
-  double preference_quantile = 0.5;
+  std::optional<double> preference_quantile;
   std::optional<Index> n_clusters;
   /// A row counts as this many copies; empty means 1. A row of weight 0 is only labelled.
   std::vector<double> weights;
+  Constraints constraints;
 
   /// Its seed serves the sampling too. Copies are merged under automatic convergence, unless the
   /// messages are kept.
@@ -59,7 +61,8 @@ struct ClusterOptions {
   Propagator propagator;
 };
 
-/// In the rows of the source. An exemplar's similarity is that to a copy of itself.
+/// In the rows of the source. An exemplar's similarity is that to a copy of itself, and an
+/// outlier's is the limit.
 struct Clustering : Membership {
   /// In rising order.
   std::vector<Index> exemplars;

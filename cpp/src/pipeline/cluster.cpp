@@ -6,6 +6,7 @@
 #include "base/common.hpp"
 #include "pipeline/preference.hpp"
 #include "pipeline/result.hpp"
+#include "pipeline/rules/rules.hpp"
 
 namespace affinityprop {
 namespace {
@@ -29,7 +30,7 @@ const ClusterOptions& checked(const SimilarityPtr& source, const ClusterOptions&
 /// What is kept for each row: its copies, its point, its preferences, and its part of the result.
 struct RowMemory : Reservation {
   RowMemory(Runtime& runtime, Index rows) : Reservation(runtime, "its rows", "Raise max_memory.") {
-    add(120.0 * rows);
+    add(135.0 * rows);
   }
 };
 
@@ -40,27 +41,37 @@ class Pipeline {
       : options_(checked(source, options)),
         runtime_(*options.runtime),
         memory_(runtime_, source->size()),
-        rows_(source, options.weights, runtime_) {}
+        rows_(source, options.weights, runtime_) {
+    if (options.constraints.any()) rules_.emplace(options, rows_.size());
+  }
+
+  Clustering as_options_ask() {
+    if (options_.n_clusters) return for_count(*options_.n_clusters);
+    if (rules_ && rules_->wants_fewest()) return for_fewest();
+    return options_.preference.empty() ? at_default_preference() : at(options_.preference);
+  }
 
   Clustering at_default_preference() {
     if (options_.on_phase) options_.on_phase("preference");
     make_points(rows_.similarity->traits().sparse ? rows_.unmerged() : rows_.identical());
-    const double value = quantile_preference(rows_, *points_, options_.preference_quantile,
-                                             options_.messages.seed, runtime_);
+    const double value =
+        quantile_preference(rows_, *points_, options_.preference_quantile.value_or(0.5),
+                            options_.messages.seed, runtime_);
     return at(in_unit_of_weights(rows_, value));
   }
 
   Clustering at(const std::vector<double>& preference) {
     const bool is_common = preference.size() == 1;
     const double shift = is_common ? preference[0] : 0;
-    const double lean = is_common && merges_copies() ? tie_break(rows_, shift, runtime_) : 0;
+    const bool may_lean = is_common && merges_copies() && !options_.constraints.sites;
+    const double lean = may_lean ? tie_break(rows_, shift, runtime_) : 0;
+    if (rules_) rules_->amend(rows_);
     const std::vector<double> unshifted = by_row(is_common ? std::vector<double>() : preference);
     std::vector<double> leaning = unshifted;
     // Copies that a leaning preference would join may have to stay apart under the true one.
     for (double& value : leaning) value += shift + std::max(lean, 0.0);
-    Job& job =
-        make_job(merges_copies() ? rows_.interchangeable(leaning, 0) : rows_.unmerged(), unshifted);
-    Clustering result = finish(job, {}, [&] {
+    make_job(merges_copies() ? rows_.interchangeable(leaning, 0) : rows_.unmerged(), unshifted);
+    Certified found = solved({}, [&](Job& job, std::optional<Index>) {
       Solution solution = is_sampled() ? best_of_sweeps(job, shift + lean, {})
                                        : solve(job, shift + lean, lean != 0);
       solution.shift = shift;
@@ -68,26 +79,29 @@ class Pipeline {
         solution.assignment = assign(job.shifted(shift), solution.assignment.exemplars);
       return solution;
     });
-    result.preference = preference;
-    return result;
+    return finish(std::move(found), preference);
   }
 
   Clustering for_count(Index count) {
+    if (rules_) rules_->amend(rows_);
     const bool is_common = options_.preference.size() <= 1;
     std::vector<double> unshifted = by_row(is_common ? std::vector<double>() : options_.preference);
     const double highest = *std::max_element(unshifted.begin(), unshifted.end());
     for (double& value : unshifted) value -= highest > -kInfinity ? highest : 0;
-    Job& job = job_for_count(count, unshifted);
-    double shift = 0;
-    Clustering result = finish(job, count, [&] {
-      Solution solution =
-          is_sampled() ? best_of_sweeps(job, 0, count) : solve_for_count(job, count);
-      shift = solution.shift;
-      return solution;
+    make_job_for_count(count, unshifted);
+    Certified found = solved(count, [&](Job& job, std::optional<Index> wanted) {
+      return is_sampled() ? best_of_sweeps(job, 0, wanted) : solve_for_count(job, *wanted);
     });
-    result.preference = is_common ? std::vector<double>{0} : unshifted;
-    for (double& value : result.preference) value += shift;
-    return result;
+    if (is_common) unshifted = {0};
+    for (double& value : unshifted) value += found.solution.shift;
+    return finish(std::move(found), std::move(unshifted));
+  }
+
+  Clustering for_fewest() {
+    rules_->amend(rows_);
+    const std::vector<double> preferences = by_row({});
+    make_job(rows_.interchangeable(preferences, kLargestMagnitude), preferences);
+    return finish(solved({}, nullptr), {0});
   }
 
   std::vector<double> useful_preferences() {
@@ -105,13 +119,16 @@ class Pipeline {
   /// Zeros in the place of none, and -inf outside the candidates.
   std::vector<double> by_row(std::vector<double> preferences) const {
     preferences.resize(rows_.size());
-    if (options_.candidates.empty()) return preferences;
-    std::vector<double> barred(rows_.size(), -kInfinity);
-    for (Index k : options_.candidates) barred[k] = preferences[k];
-    const auto is_able = [&](Index k) { return barred[k] > -kInfinity && rows_.weights[k] > 0; };
-    require(std::any_of(options_.candidates.begin(), options_.candidates.end(), is_able),
+    const Indices named = options_.candidates;
+    if (named.empty() && !rules_) return preferences;
+    std::vector<double> allowed = preferences;
+    if (!named.empty()) allowed.assign(rows_.size(), -kInfinity);
+    for (Index k : named) allowed[k] = preferences[k];
+    if (rules_) rules_->bar(preferences, allowed);
+    const auto is_able = [&](Index k) { return allowed[k] > -kInfinity && rows_.weights[k] > 0; };
+    require(named.empty() || std::any_of(named.begin(), named.end(), is_able),
             "candidates has no point with weight and a finite preference");
-    return barred;
+    return allowed;
   }
 
   void make_points(Rows::Leaders leaders) {
@@ -138,47 +155,53 @@ class Pipeline {
   }
 
   /// At a count, copies are split only if that is worth more than adding some other exemplar.
-  Job& job_for_count(Index count, const std::vector<double>& preferences) {
-    const auto has_enough = [&](const Job& job) {
-      return job.candidates().size() >= static_cast<std::size_t>(count);
+  void make_job_for_count(Index count, const std::vector<double>& preferences) {
+    const auto has_enough = [&] {
+      return job_->candidates().size() >= static_cast<std::size_t>(count);
     };
     if (merges_copies()) {
-      Job& job =
-          make_job(rows_.interchangeable(preferences, rows_.least_gain(preferences)), preferences);
-      if (has_enough(job)) return job;
+      make_job(rows_.interchangeable(preferences, rows_.least_gain(preferences)), preferences);
+      if (has_enough()) return;
     }
     // Copies in a matrix may be rows that match nothing.
     if (!merges_copies() || rows_.similarity->traits().stored)
       make_job(rows_.unmerged(), preferences);
-    if (has_enough(*job_)) return *job_;
+    if (has_enough()) return;
+    const bool has_sites = options_.constraints.sites > 0;
     const bool is_barred = job_->candidates().size() < points_->rows.size();
-    throw std::invalid_argument(
-        "n_clusters=" + std::to_string(count) + " is more than the " +
-        std::to_string(job_->candidates().size()) +
-        (is_barred ? " distinct candidates" : " distinct points with weight"));
+    throw std::invalid_argument(name_of_count(options_, count) + " is more than the " +
+                                std::to_string(job_->candidates().size()) +
+                                (has_sites   ? " sites that may open"
+                                 : is_barred ? " distinct candidates"
+                                             : " distinct points with weight"));
   }
 
-  template <class Solve>
-  Clustering finish(Job& job, std::optional<Index> count, Solve&& find_solution) {
+  Certified solved(std::optional<Index> count, const Aim& aim) {
     try {
-      Solution solution = find_solution();
-      const Problem problem = job.shifted(solution.shift);
-      std::optional<double> bound;
-      if (options_.certify) bound = upper_bound(job, problem, solution.assignment, count);
-      Clustering result = in_rows(rows_, *points_, problem, std::move(solution), options_);
-      result.upper_bound = bound;
-      result.stopped = stopped_;
-      return result;
+      if (rules_) return rules_->solve(*job_, *points_, count, aim, stopped_);
+      Certified found = {aim(*job_, count), {}};
+      if (options_.certify) found.upper_bound = upper_bound(*job_, found.solution, count);
+      return found;
     } catch (const UnreachablePoint& error) {
       throw UnreachablePoint(points_->rows[error.point]);
     }
   }
 
-  static double upper_bound(Job& job, const Problem& problem, const Assignment& found,
-                            std::optional<Index> count) {
+  Clustering finish(Certified found, std::vector<double> preference) {
+    const Problem problem = job_->shifted(found.solution.shift);
+    Clustering result = in_rows(rows_, *points_, problem, std::move(found.solution), options_);
+    result.preference = std::move(preference);
+    result.upper_bound = found.upper_bound;
+    result.stopped = stopped_;
+    if (rules_) rules_->restate(rows_, result);
+    return result;
+  }
+
+  static double upper_bound(Job& job, const Solution& solution, std::optional<Index> count) {
     job.begin("certifying");
-    if (count == 1 && problem.outside_offers().empty())
-      return std::max(around_medoid(problem).net_similarity, found.net_similarity);
+    const Problem problem = job.shifted(solution.shift);
+    const Assignment& found = solution.assignment;
+    if (count == 1) return std::max(around_medoid(problem).net_similarity, found.net_similarity);
     return relax(problem, found.exemplars, count.has_value(), job.lists()).upper_bound;
   }
 
@@ -186,6 +209,7 @@ class Pipeline {
   Runtime& runtime_;
   RowMemory memory_;
   Rows rows_;
+  std::optional<Rules> rules_;
   std::optional<Distinct> points_;
   std::optional<Job> job_;
   bool stopped_ = false;
@@ -194,10 +218,7 @@ class Pipeline {
 }  // namespace
 
 Clustering cluster(const SimilarityPtr& source, const ClusterOptions& options) {
-  Pipeline pipeline(source, options);
-  if (options.n_clusters) return pipeline.for_count(*options.n_clusters);
-  return options.preference.empty() ? pipeline.at_default_preference()
-                                    : pipeline.at(options.preference);
+  return Pipeline(source, options).as_options_ask();
 }
 
 std::vector<Clustering> cluster_path(const SimilarityPtr& source, const ClusterOptions& options,

@@ -39,6 +39,7 @@ Rows::Leaders Rows::merged(Claim&& claim) const {
   Leaders best(size(), -1), leaders(size(), -1);
   std::vector<double> claims(size(), kApart);
   for (Index i = 0; i < size(); ++i) {
+    if (!stays_apart.empty() && stays_apart[i]) continue;
     if (weights[i] == 0 || std::isnan(claims[i] = claim(i))) continue;
     Index& leader = best[copies.first[i]];
     if (leader < 0 || claims[i] > claims[leader]) leader = i;

@@ -35,6 +35,8 @@ struct Rows {
   std::vector<double> weights, diagonal;
   Copies copies;
   std::vector<double> self_similarity;
+  /// The rows that are never merged; empty if there are none.
+  std::vector<bool> stays_apart;
 
  private:
   /// What a row gains by being an exemplar, over joining its most similar row.

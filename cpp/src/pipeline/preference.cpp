@@ -69,6 +69,7 @@ std::vector<double> in_unit_of_weights(const Rows& rows, double preference) {
 }
 
 double tie_break(const Rows& rows, double preference, Runtime& runtime) {
+  if (preference == -kInfinity) return 0;
   const Similarity& similarity = *rows.similarity;
   const Similarity::Traits traits = similarity.traits();
   double highest = *std::max_element(rows.copies.similarity.begin(), rows.copies.similarity.end());

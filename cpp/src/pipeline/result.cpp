@@ -75,8 +75,6 @@ void label_weightless_rows(const Rows& rows, Clustering& result, Runtime& runtim
 
 Clustering in_rows(const Rows& rows, const Distinct& points, const Problem& problem,
                    Solution solution, const ClusterOptions& options) {
-  // With the copies that a caller makes of it, after the last measurement of the process.
-  problem.runtime().require_room(64.0 * rows.size(), "its result", "Raise max_memory.");
   Assignment& found = solution.assignment;
   if (options.assign_by_criterion) {
     found = assign(problem, found.exemplars, labels_by_criterion(solution.run, found.exemplars));
