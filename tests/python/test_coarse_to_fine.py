@@ -39,7 +39,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_every_kind_of_data_comes_within_two_percent_of_messages_among_all_points(form):
+def test_every_kind_of_data_comes_within_a_percent_of_messages_among_all_points(form):
     data, options = FORMS[form]
     coarse = ap.cluster(data, n_clusters=15, **options)
     whole = ap.cluster(data, n_clusters=15, convergence="exemplars", refine="swap", **options)
@@ -50,7 +50,7 @@ def test_every_kind_of_data_comes_within_two_percent_of_messages_among_all_point
         common = np.max(result.preference)
         return result.net_similarity - 15 * common
 
-    assert value(coarse) >= value(whole) - 0.02 * abs(value(whole))
+    assert value(coarse) >= value(whole) - 0.01 * abs(value(whole))
 
 
 @pytest.mark.parametrize("power", [1, 2])
