@@ -43,6 +43,7 @@ _READERS: dict[str, Callable[[Any, _core.Runtime | None], Any]] = {
     "gower": _gower.cells,
     **{name: partial(_blocks.scipy_points, metric=name) for name in _blocks.SCIPY_METRICS},
 }
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 # What a distance learns from the data as a whole, such as the columns' ranges.
 Scale = dict[str, Floats]
 
@@ -64,11 +65,21 @@ def make_source(
         half = _matrices.half_in_place(data, exponent(affinity, power), runtime)
         if half is not None:
             return Source(half, "matrix")
-    data = checked(data, affinity, runtime)
+    # The core names a coordinate that is not finite.
+    if not are_plain_points(data, affinity):
+        data = checked(data, affinity, runtime)
     similarity = make_similarity(data, affinity, power, runtime)
     if not is_precomputed(affinity):
         return Source(similarity, "computed", data)
     return Source(similarity, "graph" if sparse.issparse(data) else "matrix", data)
+
+
+def are_plain_points(data: Any, affinity: Affinity) -> bool:
+    """Whether `checked` would return this very array, if its values are finite."""
+    if not (isinstance(affinity, str) and affinity in _METRICS and affinity != "haversine"):
+        return False
+    is_table = type(data) is np.ndarray and data.ndim == 2 and data.size > 0
+    return is_table and data.dtype in _FLOATS and data.flags.c_contiguous and data.flags.aligned
 
 
 def is_precomputed(affinity: object) -> bool:

@@ -61,7 +61,9 @@ class NearestExemplar(ClusterMixin, BaseEstimator):
         if _affinities.has_scale(self.affinity):
             self._scale = _affinities.scale_of(_affinities.checked(X, self.affinity), self.affinity)
         # Where rows can be picked first, only those are converted.
-        if exemplars.size and (isinstance(X, np.ndarray) or _is_lazy(X)) and X.dtype != object:
+        if _affinities.are_plain_points(X, self.affinity):
+            centers = X[exemplars]
+        elif exemplars.size and (isinstance(X, np.ndarray) or _is_lazy(X)) and X.dtype != object:
             centers = _affinities.checked(np.asarray(X[exemplars]), self.affinity)
         else:
             centers = _affinities.checked(X, self.affinity)[exemplars]

@@ -21,6 +21,8 @@ def remedy(data: Any, affinity: str, is_precomputed: bool) -> str | None:
     if is_precomputed:
         if len(kinds) in (2, 3) and len(kinds) != len(data):
             return _PAIRS + ("" if affinity == "precomputed" else ", with distances=True")
+        if len(kinds) not in (1, len(data)) and set(kinds) == {"number"}:
+            return "for customers by sites, call ap.choose_sites"
         if kinds == ["number"] and not _matrices.is_condensed(data):
             return "a condensed vector, as from pdist, has n (n - 1) / 2 values"
     elif kinds == ["text"] and affinity != "levenshtein":

@@ -94,6 +94,7 @@ def test_the_zeros_that_pad_blocks_are_no_links():
         (np.ones(7), "distances", r"n \(n - 1\) / 2"),
         (squareform(GAPS), "euclidean", 'affinity="distances" if it comes from pdist'),
         (np.ones((9, 3)), "precomputed", "square.*from_pairs"),
+        (GAPS[:, :9], "distances", "square.*choose_sites"),
         (HITS, "precomputed", "from_pairs"),
         (pd.DataFrame(HITS), "distances", "from_pairs.*distances=True"),
         (pd.DataFrame(HITS), "euclidean", "from_pairs.*gower"),
