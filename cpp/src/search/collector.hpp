@@ -35,8 +35,8 @@ class Collector {
     rank({value, similarity, order, column});
   }
 
-  /// An order after all that this has given.
-  Index next_order() { return shown_++; }
+  /// The first of `count` orders, after all that this has given.
+  Index next_orders(Index count) { return (shown_ += count) - count; }
 
   std::vector<Hit>& finish() {
     for (const Ranked& hit : best_) hits_.push_back({hit.column, hit.similarity});

@@ -2,8 +2,26 @@
 
 #include "search/searches.hpp"
 #include "similarity/blocks.hpp"
+#include "similarity/shared.hpp"
 
 namespace affinityprop {
+
+void ScanSearch::show(Collector& collector, Indices columns, const double* values) const {
+  constexpr Index kPiece = 256;
+  static constexpr double kNoOffsets[kPiece] = {};
+  const auto count = static_cast<Index>(columns.size()), order = collector.next_orders(count);
+  const auto show_one = [&](Index j) {
+    collector.show(columns[j], values[j], columns_.offset(columns[j]), order + j);
+  };
+  Index first = 0, found[kPiece + kFoundPadding];
+  for (; !columns_.has_offsets() && first + kPiece <= count; first += kPiece) {
+    const Query query = collector.query();
+    const Index above = row_kernels(values).find_above(values + first, kPiece, query.weight,
+                                                       kNoOffsets, query.floor, found);
+    for (Index j : Indices(found, above)) show_one(first + j);
+  }
+  for (; first < count; ++first) show_one(first);
+}
 
 std::vector<Hit>& ScanSearch::answer(const Query& query, Indices suspects, Collector& collector,
                                      std::vector<double>& values) const {

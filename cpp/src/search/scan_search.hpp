@@ -21,11 +21,7 @@ class ScanSearch : public Search {
 
  protected:
   /// Shows the collector some columns. Without offsets they must come in the search's order.
-  void show(Collector& collector, Indices columns, const double* values) const {
-    for (std::size_t j = 0; j < columns.size(); ++j) {
-      collector.show(columns[j], values[j], columns_.offset(columns[j]), collector.next_order());
-    }
-  }
+  void show(Collector& collector, Indices columns, const double* values) const;
 
   /// Answers one query from the columns that could be its hits.
   std::vector<Hit>& answer(const Query& query, Indices suspects, Collector& collector,
