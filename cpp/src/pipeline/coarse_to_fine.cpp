@@ -11,6 +11,8 @@ namespace {
 
 /// With fewer points, or smaller clusters, messages among all points are about as fast.
 constexpr Index kFewPoints = 600, kSmallCluster = 20;
+/// Up to this many, the exact medoid is worth reading every pair for.
+constexpr Index kFewForOneMedoid = 5000;
 constexpr Index kLeastSummary = 128;
 constexpr double kBytesPerPoint = 250;
 
@@ -57,8 +59,9 @@ Run spread_over(Index n, const std::vector<Index>& points, Run run) {
 bool is_coarse(const ClusterOptions& options, const Similarity& similarity, Index count) {
   const bool is_textbook = needs_all_messages(options) || options.refine == Refine::none ||
                            options.messages.convergence != Convergence::automatic;
-  return !is_textbook && !similarity.traits().sparse && count > 1 &&
-         similarity.size() > kFewPoints && similarity.size() / count >= kSmallCluster;
+  return !is_textbook && !similarity.traits().sparse &&
+         (count > 1 || similarity.size() > kFewForOneMedoid) && similarity.size() > kFewPoints &&
+         similarity.size() / count >= kSmallCluster;
 }
 
 std::optional<Solution> coarse_to_fine(Job& job, Index count, std::vector<Index> candidates) {
