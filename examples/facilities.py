@@ -1,28 +1,31 @@
-"""Chooses which towns get a depot. cpp/facilities.cpp solves the same problem.
+"""Chooses where to open depots. cpp/facilities.cpp solves the same problems.
 
-A depot costs money to open, and a delivery costs demand times distance. No truck goes farther than
-its range, so the similarities are sparse.
+A delivery costs demand times distance, and no truck goes farther than its range.
 """
 
 import numpy as np
-from scipy.spatial import KDTree
 
 import affinityprop as ap
 
-TRUCK_RANGE = 150
+TRUCK_RANGE = 300
 
-town = np.arange(400)
-places = KDTree(np.column_stack([town**2 * 37 % 1009, town**3 * 11 % 1013]))
+town, site = np.arange(400), np.arange(60)
+towns = np.column_stack([town**2 * 37 % 1009, town**3 * 11 % 1013])
+sites = np.column_stack([site**2 * 53 % 997, site**3 * 29 % 991])
 demand = 1 + town % 5
-opening_cost = 2000 + 100 * (town % 7)
+opening_cost = 2000 + 100 * (site % 7)
 
-distances = places.sparse_distance_matrix(places, TRUCK_RANGE)
-result = ap.cluster(
-    -distances.tocoo(),
-    affinity="precomputed",
-    preference=-opening_cost,
-    sample_weight=demand,
-    refine="swap",
+
+def show(title: str, result: ap.Clustering) -> None:
+    print(f"{title}:", *result.exemplars, f"(net similarity {result.net_similarity:.2f})")
+
+
+show("central towns", ap.cluster(towns))
+show("five central towns", ap.cluster(towns, n_clusters=5))
+
+# The first two depots exist already.
+rules = ap.Constraints(fixed=[0, 1], max_distance=TRUCK_RANGE)
+result = ap.choose_sites(
+    towns, sites, power=1, opening_cost=opening_cost, sample_weight=demand, constraints=rules
 )
-print("depots:", *result.exemplars)
-print(f"total cost: {-result.net_similarity:.2f}")
+show("depots", result)

@@ -1,4 +1,7 @@
-"""Groups messy names by edit distance. Each group's exemplar is its most central spelling."""
+"""Merges records whose names are a few edits apart, and files later ones without redoing the rest.
+
+Each group's exemplar is its most central spelling. A name that matches no other stays out.
+"""
 
 import affinityprop as ap
 
@@ -6,11 +9,17 @@ names = [
     *["Copenhagen", "Kopenhagen", "Copenhagn", "Copenhague", "copenhagen", "Copenhagen"],
     *["Philadelphia", "Philadelfia", "Filadelphia", "Philidelphia", "Philadelphia "],
     *["São Paulo", "Sao Paulo", "São Paolo", "SãoPaulo", "S. Paulo"],
-    *["Johannesburg", "Johanesburg", "Johannesberg", "Johannisburg"],
-    *["Владивосток", "Владивасток", "Владиосток", "владивосток"],
+    *["Johannesburg", "Johanesburg", "Johannesberg", "Johannisburg", "Ulaanbaatar"],
 ]
+later = ["Copenhaven", "Владивосток", "Владивасток", "Владиосток", "владивосток"]
 
-result = ap.cluster(names, affinity="levenshtein")
-for label, exemplar in enumerate(result.exemplars):
-    spellings = {names[member] for member in result.members(label)} - {names[exemplar]}
-    print(f"{names[exemplar]}: {sorted(spellings)}")
+rules = ap.Constraints(max_distance=2, outliers=True)
+model = ap.AffinityPropagation(affinity="levenshtein", constraints=rules).fit(names)
+model.partial_fit(later)
+
+names += later
+for label, exemplar in enumerate(model.cluster_centers_):
+    spellings = {names[member] for member in model.result_.members(label)} - {exemplar}
+    print(f"{exemplar}: {sorted(spellings)}")
+print("unmatched", [names[outlier] for outlier in model.result_.members(-1)])
+print("labels of two queries", model.predict(["Sao Paolo", "Reykjavík"]))

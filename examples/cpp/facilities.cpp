@@ -1,45 +1,52 @@
-// Chooses which towns get a depot: the problem of ../facilities.py, with no Python.
+// Chooses where to open depots: the problems of ../facilities.py and its answers, with no Python.
 
 #include <affinityprop/affinityprop.hpp>
-#include <cmath>
 #include <cstdio>
 
 namespace ap = affinityprop;
 
+void show(const char* title, const ap::Clustering& result, ap::Index first_row = 0) {
+  std::printf("%s:", title);
+  for (ap::Index row : result.exemplars) std::printf(" %d", row - first_row);
+  std::printf(" (net similarity %.2f)\n", result.net_similarity);
+}
+
 int main() {
-  constexpr ap::Index kTowns = 400;
-  constexpr double kTruckRange = 150;
+  constexpr ap::Index kTowns = 400, kSites = 60;
+  constexpr double kTruckRange = 300;
 
-  std::vector<double> x, y, demands, preferences;
+  // The towns and then the sites, as rows of x and y. They must outlive their sources.
+  std::vector<double> places, demands, preferences;
   for (ap::Index town = 0; town < kTowns; ++town) {
-    x.push_back(town * town * 37 % 1009);
-    y.push_back(town * town * town * 11 % 1013);
+    places.push_back(town * town * 37 % 1009);
+    places.push_back(town * town * town * 11 % 1013);
     demands.push_back(1 + town % 5);
-    preferences.push_back(-(2000 + 100 * (town % 7)));
+    preferences.push_back(-ap::kInfinity);
+  }
+  for (ap::Index site = 0; site < kSites; ++site) {
+    places.push_back(site * site * 53 % 997);
+    places.push_back(site * site * site * 29 % 991);
+    demands.push_back(0);
+    preferences.push_back(-(2000 + 100 * (site % 7)));
   }
 
-  // Compressed sparse rows, which must outlive the problem.
-  std::vector<std::int64_t> offsets = {0};
-  std::vector<ap::Index> depots;
-  std::vector<double> similarities;
-  for (ap::Index town = 0; town < kTowns; ++town) {
-    for (ap::Index depot = 0; depot < kTowns; ++depot) {
-      const double distance = std::hypot(x[town] - x[depot], y[town] - y[depot]);
-      if (distance > kTruckRange) continue;
-      depots.push_back(depot);
-      similarities.push_back(-distance);
-    }
-    offsets.push_back(static_cast<std::int64_t>(depots.size()));
-  }
+  ap::Runtime runtime;
+  const ap::SimilarityPtr towns = ap::from_points<double>({places.data(), kTowns, 2}, runtime);
+  show("central towns", ap::cluster(towns));
 
-  const ap::Problem problem(ap::from_graph({kTowns, kTowns, offsets, depots, similarities}),
-                            preferences, demands);
-  const ap::Run run = ap::propagate(problem);
-  const ap::Assignment first = ap::assign(problem, ap::exemplars_of(run));
-  const ap::Assignment result =
-      ap::assign(problem, ap::local_search(problem, ap::medoids(problem, first.labels)));
+  ap::ClusterOptions five;
+  five.n_clusters = 5;
+  show("five central towns", ap::cluster(towns, five));
 
-  std::printf("depots:");
-  for (ap::Index depot : result.exemplars) std::printf(" %d", depot);
-  std::printf("\ntotal cost: %.2f\n", -result.net_similarity);
+  ap::ClusterOptions depots;
+  depots.preference = preferences;
+  depots.weights = demands;
+  depots.refine = ap::Refine::swap;
+  depots.constraints.sites = kSites;
+  // The first two depots exist already.
+  depots.constraints.fixed = {kTowns, kTowns + 1};
+  depots.constraints.min_similarity = -kTruckRange;
+  const ap::SimilarityPtr roads = ap::from_points<double>(
+      {places.data(), kTowns + kSites, 2}, runtime, ap::Metric::euclidean, /*power=*/1);
+  show("depots", ap::cluster(roads, depots), kTowns);
 }

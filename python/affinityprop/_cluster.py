@@ -52,13 +52,16 @@ def cluster(
     Parameters
     ----------
     data
-        Points (an array, a DataFrame, sparse features or strings), or with
-        `affinity="precomputed"` a square matrix of similarities, dense or sparse. In a matrix, -inf
-        and an absent entry forbid a link. The data is never changed.
+        Points (an array, a pandas, polars or Arrow table, sparse features, strings or sets), or if
+        precomputed a square matrix, one padded triangle, a condensed vector, a sparse matrix or a
+        networkx graph. In a matrix, -inf and an absent entry forbid a link. The data is never
+        changed.
     affinity
         "euclidean", "manhattan", "cosine", "correlation", "haversine" (degrees of latitude and
-        longitude in, kilometres out) or "levenshtein": the similarity is minus that distance to
-        the `power`. Or "precomputed", or `f(A, B)` that returns a block of similarities.
+        longitude in, kilometres out), "levenshtein", "jaccard", "hamming", "gower" or another
+        metric of SciPy's: the similarity is minus that distance to the `power`. Or "precomputed"
+        for similarities, "distances" for precomputed distances, or `f(A, B)` that returns a block
+        of similarities.
     power
         2 for "euclidean" and 1 for the other distances, unless given.
     preference
@@ -73,7 +76,9 @@ def cluster(
         That quantile in place of the median.
     n_clusters
         Exactly this many clusters, at the least cost that can be found. A `preference` for each
-        point may go with it: -inf bars, and finite values keep their differences.
+        point may go with it: -inf bars, and finite values keep their differences. Above 600 points,
+        large clusters are found from coarse to fine: messages pass over a summary, and swaps over
+        all points finish.
     sample_weight
         At a given preference, a weight of w acts as w copies. The default does not depend on the
         weights' unit. A point of weight 0 is labelled, and is never an exemplar.
@@ -102,7 +107,8 @@ def cluster(
     candidates, sweeps
         Indices name the only points that may be exemplars. A count or a share is an approximation
         for very large data: messages go only to so many sampled points, and each further sweep
-        resamples around the best exemplars. Refinement may then leave the sample.
+        resamples around the best exemplars. Refinement may then leave the sample. With
+        `n_clusters`, a count or share makes the search quicker and rougher.
     engine
         "dense" stores every message, and "pruned" passes the same ones without n x n storage.
     keep_messages

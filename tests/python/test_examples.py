@@ -54,7 +54,7 @@ def output_of(*command):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def test_the_installed_cmake_target_finds_the_same_depots(run, tmp_path):
+def test_the_installed_cmake_target_gives_pythons_answers(run, tmp_path):
     core, prefix, example = tmp_path / "core", tmp_path / "prefix", tmp_path / "example"
     if prebuilt := os.environ.get("AFFINITYPROP_CPP_BUILD"):
         core = ROOT / prebuilt

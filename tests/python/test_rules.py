@@ -86,6 +86,13 @@ def test_a_limit_that_holds_anyway_changes_nothing_and_stores_no_pairs():
     assert np.array_equal(result.labels, ap.cluster(points, preference=-30).labels)
 
 
+def test_the_fewest_clusters_within_a_wide_limit_store_few_pairs():
+    points = np.r_[blobs(12_000), [[40, 40]]]
+    result = ap.cluster(points, constraints=Constraints(max_distance=16), max_memory=600e6)
+    assert lengths(points, result).max() <= 16
+    assert result.n_clusters == 2
+
+
 def test_a_wide_limit_that_binds_is_kept():
     points = np.r_[blobs(3000), [[40, 40]]]
     result = ap.cluster(points, n_clusters=6, constraints=Constraints(max_distance=15))

@@ -134,7 +134,15 @@ class Pipeline {
   void make_points(Rows::Leaders leaders) {
     if (points_ && points_->leaders == leaders) return;
     job_.reset();
-    points_.emplace(rows_, std::move(leaders), !options_.messages.keep_messages, runtime_);
+    points_.emplace(rows_, std::move(leaders), gains_from_locality(), runtime_);
+  }
+
+  bool gains_from_locality() const {
+    const Similarity& source = *rows_.similarity;
+    const bool reads_all_rows_alike =
+        options_.n_clusters && is_coarse(options_, source, *options_.n_clusters) &&
+        !source.traits().indexed && !options_.certify && options_.refine != Refine::swap;
+    return !options_.messages.keep_messages && !reads_all_rows_alike;
   }
 
   /// `preferences` are by row.

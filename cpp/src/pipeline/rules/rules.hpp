@@ -56,6 +56,14 @@ class Rules {
 /// "n_clusters=3", or as `choose_sites` has it.
 std::string name_of_count(const ClusterOptions& options, Index count);
 
+/// About how many links a point has to the problem's candidates, from `lowest` up.
+double links_per_point(const Problem& problem, double lowest);
+
+/// A sample of the candidates, thinner where they are dense, that leaves a point about `wanted` of
+/// its `links` and never none. It includes `kept`.
+std::vector<Index> thinned_candidates(const Problem& problem, double links, double wanted,
+                                      Indices kept, std::uint64_t seed);
+
 /// As few exemplars as keep a problem's forbidden links, and then the best so many.
 Solution solve_for_fewest(Job& job);
 

@@ -11,9 +11,10 @@
 namespace affinityprop {
 namespace {
 
-/// The links within a limit are stored up to this many a point. A cover needs them all anyway.
+/// The links within a limit are stored if there are up to this many a point.
 constexpr double kFewLinks = 256;
-constexpr std::size_t kSampledRows = 64;
+/// A cover needs its links stored. Beyond this many, it chooses among a sample of the candidates.
+constexpr double kMostCoverLinks = 8e6, kCoverLinksPerPoint = 64;
 
 class Attempt {
  public:
@@ -32,13 +33,17 @@ class Attempt {
 
   Certified solve(const Aim& aim) {
     const bool forbids = lowest_ > -kInfinity && (!constraints_.outliers || !aim);
-    SimilarityPtr links = points_.similarity;
+    const bool may_store = forbids || (lowest_ > -kInfinity && !options_.propagator);
+    const double enough =
+        aim ? kFewLinks : std::max(kMostCoverLinks / plain_.size(), kCoverLinksPerPoint);
+    const bool is_surely_few =
+        plain_.similarity().traits().sparse || plain_.candidates().size() <= enough;
+    const double per_point = may_store && !is_surely_few ? links_per_point(plain_, lowest_) : 0;
     // Outliers need no link forbidden, but few links are faster stored, unless workers are to help.
-    const bool is_stored =
-        (forbids || (lowest_ > -kInfinity && !options_.propagator)) && (!aim || has_few_links());
+    const bool is_stored = may_store && per_point <= enough;
+    SimilarityPtr links = points_.similarity;
     if (is_stored) {
-      if (options_.on_phase) options_.on_phase("linking");
-      links = within_limit(*links, lowest_, plain_.runtime(), plain_.candidates());
+      links = stored_links(plain_.candidates());
     } else if (forbids) {
       links = limited(links, lowest_);
     }
@@ -46,7 +51,11 @@ class Attempt {
 
     std::optional<Solution> found;
     if (!aim) {
-      found = solve_free(for_cover(links), [](Job& job, auto) { return solve_for_fewest(job); });
+      Problem cover = for_cover(links);
+      if (!is_stored)
+        cover = among(cover,
+                      thinned_candidates(cover, per_point, enough, fixed_, options_.messages.seed));
+      found = solve_free(cover, [](Job& job, auto) { return solve_for_fewest(job); });
     } else if (forbids && !is_stored) {
       // A wide limit often holds anyway, and the fastest engines know no forbidden links.
       found = solve_free(whole_problem(points_.similarity, false), aim);
@@ -62,8 +71,9 @@ class Attempt {
 
     std::optional<double> bound;
     if (options_.certify) {
-      // Sizes may leave out points that the cover took in, and a wide limit tightens the bound.
-      if (aim ? forbids && !is_stored : constraints_.has_sizes()) pose_free(whole);
+      // The bound holds for the problem as it was asked, and not as it was solved.
+      if (forbids && (!is_stored || constraints_.has_sizes()))
+        pose_free(aim || constraints_.has_sizes() ? whole : for_cover(links));
       bound = upper_bound(shifted, *found, count_ || !aim);
     }
     return {std::move(*found), bound};
@@ -73,18 +83,18 @@ class Attempt {
   bool is_site(Index point) const { return rules_.is_site(points_.rows[point]); }
   bool is_fixed(Index point) const { return rules_.is_fixed(points_.rows[point]); }
 
-  bool has_few_links() const {
-    const std::vector<Index>& candidates = plain_.candidates();
-    if (plain_.similarity().traits().sparse || candidates.size() <= kFewLinks) return true;
-    std::vector<Query> queries;
-    for (std::size_t j = 0; j < kSampledRows; ++j) {
-      queries.push_back({static_cast<Index>(j * plain_.size() / kSampledRows), 1,
-                         std::nextafter(lowest_, -kInfinity)});
-    }
-    std::size_t links = 0;
-    make_search(plain_.similarity(), candidates, plain_.runtime())
-        ->within(queries, [&](std::size_t, Span<Hit> hits) { links += hits.size(); });
-    return links <= kFewLinks * kSampledRows;
+  SimilarityPtr stored_links(Indices columns) const {
+    if (options_.on_phase) options_.on_phase("linking");
+    return within_limit(plain_.similarity(), lowest_, plain_.runtime(), columns);
+  }
+
+  Problem among(const Problem& problem, Indices candidates) const {
+    if (candidates.empty()) return problem;
+    std::vector<double> preferences(problem.size(), -kInfinity);
+    for (Index k : candidates) preferences[k] = problem.preferences()[k];
+    return Problem(stored_links(candidates), std::move(preferences), problem.weights(),
+                   problem.tie_ranks(), options_.runtime)
+        .with_outside_offers(problem.outside_offers());
   }
 
   Problem whole_problem(SimilarityPtr links, bool has_outliers) const {
