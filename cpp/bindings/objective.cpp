@@ -31,11 +31,13 @@ void bind_objective(py::module_& module) {
                return std::make_pair(range.low, range.high);
              });
   PYBIND11_NUMPY_DTYPE(Merge, first, second, exemplar, linkage);
-  module.def("agglomerate", [](const Similarity& similarity, const Array<double>& diagonal,
-                               const Array<Index>& labels, Runtime& runtime) {
-    return to_array(without_gil(
-        [&] { return agglomerate(similarity, view(diagonal), view(labels), runtime); }));
-  });
+  module.def(
+      "agglomerate", [](const Similarity& similarity, const Array<double>& diagonal,
+                        const Array<Index>& labels, Runtime& runtime, const Array<Index>& barred) {
+        return to_array(without_gil([&] {
+          return agglomerate(similarity, view(diagonal), view(labels), runtime, view(barred));
+        }));
+      });
 }
 
 }  // namespace affinityprop::bindings

@@ -138,7 +138,7 @@ def preference_range(
     source: Similarity, exact: bool, runtime: Runtime, /
 ) -> tuple[float, float]: ...
 def agglomerate(
-    similarity: Similarity, diagonal: Floats, labels: Indices, runtime: Runtime, /
+    similarity: Similarity, diagonal: Floats, labels: Indices, runtime: Runtime, barred: Indices, /
 ) -> NDArray[np.void]: ...
 def nearest(
     similarity: Similarity, rows: Indices, columns: Indices, count: int, runtime: Runtime, /

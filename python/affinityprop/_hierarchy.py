@@ -29,7 +29,7 @@ class Hierarchy:
     leaves
         Each point's leaf.
     index
-        The data's pandas index, if it had one.
+        The points' names, if they had any.
     """
 
     linkage: Floats
@@ -39,6 +39,8 @@ class Hierarchy:
     index: Any
     _source: tuple[Any, Affinity, float | None]
     _preference: float | Floats
+    # The data, if it is strings. Older pickles fall back on this default.
+    _texts: Any = None
 
     def cut(self, k: int) -> Clustering:
         """The `k` clusters that are left before the last `k - 1` merges, with their exemplars.
@@ -73,6 +75,8 @@ class Hierarchy:
             margin=own - second,
             history=np.empty(0, _core.HISTORY).view(np.recarray),
             index=self.index,
+            _texts=call.given.texts,
+            _affinity=call.given.affinity,
         )
 
     def __repr__(self) -> str:
@@ -100,17 +104,26 @@ def hierarchy(
         As in `cluster`.
     result
         A clustering of `data`. Cuts count its preference in their net similarity; without it, they
-        count each exemplar's similarity to itself.
+        count each exemplar's similarity to itself. A point that its preference bars is never an
+        exemplar.
     """
     if not isinstance(result, Clustering | None):
         raise ValueError(f"result must be a Clustering or None, not {type(result).__name__}")
+    if result and getattr(result, "_has_sites", False):
+        raise ValueError("result is from choose_sites, so its exemplars are not points of data")
+    if result and result.labels.min() < 0:
+        raise ValueError(
+            f"result leaves point {result.labels.argmin()} out as an outlier, but a tree holds every "
+            "point: drop the rows with a label of -1 from data, and cluster the rest"
+        )
     with Call(data, Settings(affinity, power)) as call:
         similarity, n = call.given.similarity, len(call.given.similarity)
         diagonal = _core.self_similarity(similarity, call.runtime)
         if result and len(result.labels) != n:
             raise ValueError(f"result has {len(result.labels)} points, but data has {n}")
         leaves = result.labels.copy() if result else np.arange(n)
-        merges = _core.agglomerate(similarity, diagonal, leaves, call.runtime)
+        barred = np.flatnonzero(np.isneginf(result.preference if result else 0))
+        merges = _core.agglomerate(similarity, diagonal, leaves, call.runtime, barred)
 
     exemplars = result.exemplars if result else leaves
     unjoined = (0, len(exemplars) - 1 - len(merges))
@@ -124,4 +137,5 @@ def hierarchy(
         call.given.index,
         (data, affinity, power),
         result.preference if result else diagonal if np.ptp(diagonal) else float(diagonal[0]),
+        call.given.texts,
     )

@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -112,3 +113,32 @@ def test_copies_and_a_single_point_are_leaves():
 def test_a_result_of_other_data_is_refused():
     with pytest.raises(ValueError, match="result has 12 points, but data has 30"):
         ap.hierarchy(blobs(30), ap.cluster(R_POINTS))
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_a_barred_point_is_never_an_exemplar(sparse):
+    points, is_allowed = blobs(120), np.arange(120) % 7 == 0
+    data = ap.similarity.nearest(points, 119) if sparse else -cdist(points, points, "sqeuclidean")
+    result = ap.cluster(data, affinity="precomputed", preference=np.where(is_allowed, -1, -np.inf))
+    tree = ap.hierarchy(data, result, affinity="precomputed")
+    assert is_allowed[tree.exemplars].all()
+    costs = cdist(points, points[is_allowed], "sqeuclidean").sum(axis=0)
+    assert tree.cut(1).net_similarity == pytest.approx(-costs.min() - 1)
+
+
+def test_copies_merge_before_anything_else():
+    values = np.random.default_rng(0).integers(9, size=3000)
+    tree = ap.hierarchy(np.column_stack(np.divmod(values, 3)))
+    assert len(set(zip(tree.cut(9).labels, values, strict=True))) == 9
+    assert np.count_nonzero(tree.linkage[:, 2]) == 8
+
+
+def test_a_result_with_outliers_is_refused():
+    result = ap.cluster(R_POINTS)
+    with pytest.raises(ValueError, match="point 3 out as an outlier"):
+        ap.hierarchy(R_POINTS, replace(result, labels=np.where(np.arange(12) == 3, -1, 0)))
+
+
+def test_a_cut_of_strings_shows_them():
+    cut = ap.hierarchy(["cat", "cot", "cut", "zebra"], affinity="levenshtein").cut(2)
+    assert list(cut.summary().exemplar_text) == ["cat", "zebra"]

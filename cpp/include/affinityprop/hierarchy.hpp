@@ -18,7 +18,8 @@ struct Merge {
 /// Merges the pair of clusters with the largest linkage until one is left, or until forbidden links
 /// leave no pair a joint exemplar. `labels` run from 0 without gaps, and `diagonal` has each
 /// point's similarity to itself. Holds m by n sums, or for a sparse source at most its links.
+/// A `barred` point is never a joint exemplar.
 std::vector<Merge> agglomerate(const Similarity& similarity, Span<double> diagonal, Indices labels,
-                               Runtime& runtime);
+                               Runtime& runtime, Indices barred = {});
 
 }  // namespace affinityprop

@@ -1,6 +1,6 @@
 // Each cluster keeps its summed similarity to every column, so a merge adds two rows, and a pair's
-// linkage takes one look at each of its members. A cluster queues its best older partner; once that
-// has gone, the queued linkage is still an upper bound, and is renewed only if it comes up.
+// linkage takes a look at its more central members. A cluster queues its best older partner; once
+// that has gone, the queued linkage is still an upper bound, and is renewed only if it comes up.
 
 #include "affinityprop/hierarchy.hpp"
 
@@ -17,10 +17,12 @@ namespace {
 constexpr double kTiedSums = 1e-12;
 
 struct Group {
-  /// Empty once merged.
+  /// By falling sum from their own cluster. Empty once merged.
   std::vector<Index> members;
   /// For every column or, from a sparse source, for the rising `columns` that all members reach.
+  /// It is -inf for the members themselves.
   std::vector<double> sums;
+  double largest_sum = -kInfinity;
   std::vector<Index> columns;
   /// From a sparse source, the first clusters that have a link from or to this one.
   std::vector<Index> linked;
@@ -28,28 +30,34 @@ struct Group {
 
 class Agglomeration {
  public:
-  Agglomeration(const Similarity& similarity, Span<double> diagonal, Indices labels,
+  Agglomeration(const Similarity& similarity, Span<double> diagonal, Indices labels, Indices barred,
                 Runtime& runtime)
       : runtime_(runtime),
         sparse_(similarity.traits().sparse),
         groups_(*std::max_element(labels.begin(), labels.end()) + 1),
         successor_(index_range(0, groups_.size())),
         living_(successor_),
-        own_sum_(labels.size()),
+        own_sum_(labels.size(), -kInfinity),
         memory_(runtime, "the hierarchy's sums", "Start from a result with fewer clusters.") {
     for (Index i = 0; i < similarity.size(); ++i) groups_[labels[i]].members.push_back(i);
     for (const Group& group : groups_) {
       require(!group.members.empty(), "labels must run from 0 without gaps");
     }
     sparse_ ? sum_links(similarity, diagonal, labels) : sum_rows(similarity, diagonal);
-    for (const Group& group : groups_) note_own_sums(group);
+    for (Index k = 0; k < similarity.size(); ++k) {
+      if (double* sum = find_sum(groups_[labels[k]], k))
+        own_sum_[k] = std::exchange(*sum, -kInfinity);
+    }
+    for (Index k : barred) own_sum_[k] = -kInfinity;
+    runtime_.parallel_for(groups_.size(), [&](std::size_t g, int) { rank(groups_[g]); });
   }
 
   std::vector<Merge> run() {
     std::vector<Merge> offers(groups_.size()), merges;
     runtime_.parallel_for(offers.size(), [&](Index g, int) { offers[g] = best_offer(g); });
+    // Among ties the oldest cluster goes first, or each merge would renew all the others' offers.
     const auto is_worse = [](const Merge& a, const Merge& b) {
-      return std::tie(a.linkage, b.first, b.second) < std::tie(b.linkage, a.first, a.second);
+      return std::tie(a.linkage, b.second) < std::tie(b.linkage, a.second);
     };
     std::priority_queue queue(is_worse, std::move(offers));
     while (!queue.empty() && queue.top().linkage > -kInfinity) {
@@ -125,36 +133,51 @@ class Agglomeration {
     }
   }
 
-  double sum_at(const Group& group, Index column) const {
-    if (!sparse_) return group.sums[column];
+  template <class SomeGroup>
+  auto find_sum(SomeGroup& group, Index column) const -> decltype(group.sums.data()) {
+    if (!sparse_) return &group.sums[column];
     const auto found = std::lower_bound(group.columns.begin(), group.columns.end(), column);
-    if (found == group.columns.end() || *found != column) return -kInfinity;
-    return group.sums[found - group.columns.begin()];
+    if (found == group.columns.end() || *found != column) return nullptr;
+    return &group.sums[found - group.columns.begin()];
+  }
+
+  double sum_at(const Group& group, Index column) const {
+    const double* sum = find_sum(group, column);
+    return sum ? *sum : -kInfinity;
   }
 
   void add_sums(Group& group, const Group& other) const {
+    if (!sparse_) {
+      for (std::size_t k = 0; k < group.sums.size(); ++k) group.sums[k] += other.sums[k];
+      return;
+    }
     std::size_t kept = 0;
     for (std::size_t j = 0; j < group.sums.size(); ++j) {
-      const Index column = sparse_ ? group.columns[j] : static_cast<Index>(j);
-      group.sums[kept] = group.sums[j] + sum_at(other, column);
-      if (sparse_) group.columns[kept] = column;
-      kept += !sparse_ || group.sums[kept] > -kInfinity;
+      group.sums[kept] = group.sums[j] + sum_at(other, group.columns[j]);
+      group.columns[kept] = group.columns[j];
+      kept += group.sums[kept] > -kInfinity;
     }
     group.sums.resize(kept);
-    if (sparse_) group.columns.resize(kept);
+    group.columns.resize(kept);
   }
 
-  void note_own_sums(const Group& group) {
-    for (Index k : group.members) own_sum_[k] = sum_at(group, k);
+  void rank(Group& group) const {
+    std::stable_sort(group.members.begin(), group.members.end(),
+                     [&](Index a, Index b) { return own_sum_[a] > own_sum_[b]; });
+    double largest = -kInfinity;
+    for (double sum : group.sums) largest = std::max(largest, sum);
+    group.largest_sum = largest;
   }
 
   Index join(Index first, Index second) {
     Group joint = std::exchange(groups_[first], {});
     const Group other = std::exchange(groups_[second], {});
+    for (Index k : joint.members) own_sum_[k] += sum_at(other, k);
+    for (Index k : other.members) own_sum_[k] += sum_at(joint, k);
     add_sums(joint, other);
     joint.members.insert(joint.members.end(), other.members.begin(), other.members.end());
     joint.linked.insert(joint.linked.end(), other.linked.begin(), other.linked.end());
-    note_own_sums(joint);
+    rank(joint);
     const auto id = static_cast<Index>(groups_.size());
     groups_.push_back(std::move(joint));
     successor_.push_back(successor_[first] = successor_[second] = id);
@@ -168,20 +191,24 @@ class Agglomeration {
   }
 
   Merge offer(Index first, Index second) const {
-    Merge merge = {first, second, -1, -kInfinity};
-    double best = -kInfinity;
-    for (const auto& [home, away] : {std::pair(first, second), std::pair(second, first)}) {
-      const Group &own = groups_[home], &other = groups_[away];
-      for (Index k : own.members) {
+    Index exemplar = -1;
+    double best = -kInfinity, sides[2] = {-kInfinity, -kInfinity};
+    const Group* const pair[2] = {&groups_[first], &groups_[second]};
+    for (int home = 0; home < 2; ++home) {
+      const Group& other = *pair[1 - home];
+      for (Index k : pair[home]->members) {
+        if (own_sum_[k] + other.largest_sum < best - 2 * kTiedSums * std::abs(best)) break;
         const double visiting = sum_at(other, k), sum = own_sum_[k] + visiting;
         const double tie = kTiedSums * std::abs(sum);
-        if (!(k < merge.exemplar ? sum + tie >= best : sum - tie > best)) continue;
+        if (!(k < exemplar ? sum + tie >= best : sum - tie > best)) continue;
         best = sum;
-        merge.exemplar = k;
-        merge.linkage = (own_sum_[k] / own.members.size() + visiting / other.members.size()) / 2;
+        exemplar = k;
+        sides[home] = own_sum_[k];
+        sides[1 - home] = visiting;
       }
     }
-    return merge;
+    const double means = sides[0] / pair[0]->members.size() + sides[1] / pair[1]->members.size();
+    return {first, second, exemplar, means / 2};
   }
 
   /// The best merge of a cluster with an older one.
@@ -228,13 +255,14 @@ class Agglomeration {
 }  // namespace
 
 std::vector<Merge> agglomerate(const Similarity& similarity, Span<double> diagonal, Indices labels,
-                               Runtime& runtime) {
+                               Runtime& runtime, Indices barred) {
   const std::size_t n = checked_size(similarity.size());
   require(labels.size() == n && diagonal.size() == n,
           "labels and diagonal must have one value for each point");
   require_points(labels, similarity.size(), "a label is out of range");
+  require_points(barred, similarity.size(), "a barred point's index is out of range");
   for (double value : diagonal) require(std::isfinite(value), "diagonal must be finite");
-  return Agglomeration(similarity, diagonal, labels, runtime).run();
+  return Agglomeration(similarity, diagonal, labels, barred, runtime).run();
 }
 
 }  // namespace affinityprop
