@@ -14,9 +14,6 @@ _STRENGTH, _OVERLAP, _SAY, _LOG_DENSITY = range(4)
 # Just above the contrast that chance gives in featureless data, times its dimension's power.
 _CHANCE = 15.0
 _DIMENSION_POWER = 0.75
-# Chance does more to a border of few links, and to a part of about so few points.
-_SPARE_LINKS = 0.7
-_SMALL = 10
 # The separation of a part that is too small or too leaky to be a group.
 LEAST_SEPARATION = 0.1
 
@@ -56,11 +53,12 @@ class Borders:
                 _mean(self.inside, _OVERLAP, _STRENGTH),
             )
         )
-        # The border's narrowness is judged twice by the waist, and once by the other borders.
-        fewer = np.cbrt((waists / (strength + _SPARE_LINKS)) ** 2 * leaks[smaller] / strength)
+        # Judged twice by the waist and once by all the smaller side's borders. One point's links
+        # more keep a border of very few from looking decisive.
+        fewer = np.cbrt((waists / (strength + 1)) ** 2 * leaks[smaller] / strength)
         longer = np.exp(np.minimum(peaks - log_density / say, 50))
         lonelier = overlaps * strength / overlap
-        separation = fewer * longer * lonelier / (self.threshold * np.exp(_SMALL / sizes))
+        separation = fewer * longer * lonelier / self.threshold
 
         is_no_group = (sizes <= self.few) | (2 * leaks > volumes)[smaller]
         pull = strength / (volumes[smaller] * np.sqrt(volumes[sides].max(axis=0)))

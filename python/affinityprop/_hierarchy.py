@@ -113,8 +113,8 @@ def hierarchy(
         raise ValueError("result is from choose_sites, so its exemplars are not points of data")
     if result and result.labels.min() < 0:
         raise ValueError(
-            f"result leaves point {result.labels.argmin()} out as an outlier, but a tree holds every "
-            "point: drop the rows with a label of -1 from data, and cluster the rest"
+            f"result leaves point {result.labels.argmin()} out as an outlier, but a tree holds "
+            "every point: drop the rows with a label of -1 from data, and cluster the rest"
         )
     with Call(data, Settings(affinity, power)) as call:
         similarity, n = call.given.similarity, len(call.given.similarity)

@@ -12,7 +12,10 @@ from ._neighborhoods import Neighborhoods
 from ._tree import Forest
 from ._types import Floats, Indices
 
+# Borders up to this separation are closed if all the others are twice as sharp.
 _DOUBTFUL = 1.5
+# The sharpest border among n featureless points seldom passes 1 by this over the root of n.
+_SAMPLING_ERROR = 9
 
 
 def join(
@@ -66,10 +69,13 @@ def _along_links(
 
 
 def _level_of_cut(parts: Borders) -> float:
-    """1, unless some doubtful borders just above it are less than half as sharp as the rest."""
+    """1, unless the borders just above it are doubtful."""
     components, separations = Forest(len(parts.sizes)).grow(parts)
-    last = np.inf if np.count_nonzero(components.sizes > parts.few) > 1 else 0
-    is_gap = np.append(separations, last)[1:] > 2 * separations
+    is_connected = np.count_nonzero(components.sizes > parts.few) <= 1
+    chance = 1 + _SAMPLING_ERROR / float(parts.sizes.sum()) ** 0.5
+    if is_connected and separations.max(initial=0) < chance:
+        return chance
+    is_gap = np.append(separations, 0 if is_connected else np.inf)[1:] > 2 * separations
     return float(separations.max(where=is_gap & (separations < _DOUBTFUL), initial=1))
 
 

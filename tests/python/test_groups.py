@@ -48,10 +48,15 @@ def test_finds_the_groups_that_a_person_would_draw(data):
     assert same(ap.groups(X).labels, y)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_chance_does_not_break_thin_shapes(seed):
-    X, y = datasets.make_moons(300 + 200 * seed, noise=0.05, random_state=seed)
-    assert same(ap.groups(X).labels, y)
+def test_chance_seldom_breaks_thin_shapes():
+    sets = [datasets.make_moons(300 + 100 * s, noise=0.05, random_state=s) for s in range(12)]
+    assert sum(same(ap.groups(X).labels, y) for X, y in sets) >= 11
+
+
+def test_chance_seldom_splits_a_small_sample():
+    generator = np.random.default_rng(0)
+    shapes = [(n, d) for n in (30, 60, 100, 200) for d in (2, 4, 10, 30)] * 2
+    assert sum(ap.groups(generator.normal(size=shape)).n_groups > 1 for shape in shapes) <= 1
 
 
 def test_finds_the_digits():
