@@ -39,6 +39,13 @@ def test_messy_names_gather_around_the_right_spellings(run):
     assert exemplars == ["Copenhagen", "Philadelphia", "São Paulo", "Johannesburg", "Владивосток"]
 
 
+def test_no_group_of_sentences_mixes_topics(run):
+    variables, printed = run("sentences.py")
+    labels = variables["groups"].labels
+    assert len({(label, row // 45) for row, label in enumerate(labels)}) == printed.count("Group")
+    assert 3 <= printed.count("Group") <= 9
+
+
 def test_text_falls_into_topics(run):
     variables, printed = run("text.py")
     assert 20 < variables["result"].n_clusters < len(variables["sentences"]) / 3
