@@ -1,5 +1,6 @@
 """Joins fine clusters into one tree, in which the merges up to a height of 1 make the groups."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,7 @@ from ._tree import Forest
 from ._types import Floats, Indices
 
 # Borders up to this separation are closed if all the others are twice as sharp.
-_DOUBTFUL = 1.5
+_DOUBTFUL = 2
 # The sharpest border among n featureless points seldom passes 1 by this over the root of n.
 _SAMPLING_ERROR = 9
 
@@ -72,7 +73,7 @@ def _level_of_cut(parts: Borders) -> float:
     """1, unless the borders just above it are doubtful."""
     components, separations = Forest(len(parts.sizes)).grow(parts)
     is_connected = np.count_nonzero(components.sizes > parts.few) <= 1
-    chance = 1 + _SAMPLING_ERROR / float(parts.sizes.sum()) ** 0.5
+    chance = 1 + _SAMPLING_ERROR / math.sqrt(parts.sizes.sum())
     if is_connected and separations.max(initial=0) < chance:
         return chance
     is_gap = np.append(separations, 0 if is_connected else np.inf)[1:] > 2 * separations
