@@ -11,7 +11,10 @@ from typing import Any
 import harness
 import numpy as np
 import peers
+from scipy.sparse import csr_matrix
 from sklearn.cluster import KMeans
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.metrics import euclidean_distances
 
 import affinityprop as ap
 
@@ -45,6 +48,47 @@ def embeddings(folder: Path | None) -> Rows:
 
     yardstick = harness.timed(product, 2, np.inf)[0]
     yield ["50,000 x 384 float32", seconds, "blocked X @ X.T", yardstick, about(result, peak)]
+
+
+def texts(n: int, terms: int, skew: float) -> csr_matrix:
+    """TF-IDF of random words, whose frequency falls as their rank to the power `skew`."""
+    vocabulary = 50_000
+    odds = np.arange(1.0, vocabulary + 1) ** -skew
+    words = np.random.default_rng(0).choice(vocabulary, n * terms, p=odds / odds.sum())
+    counts = csr_matrix((np.ones(n * terms), (np.arange(n).repeat(terms), words)))
+    return TfidfTransformer().fit_transform(counts)
+
+
+def cluster_texts(*shape):
+    rows = texts(*shape)
+    return lambda: ap.cluster(rows, affinity="cosine").n_iter
+
+
+def short_texts(_: Path | None) -> Rows:
+    for name, *shape in [
+        ("12,000 texts of 5 equally likely words", 12_000, 5, 0),
+        ("100,000 texts of 5 equally likely words", 100_000, 5, 0),
+        ("100,000 texts of 8 words by Zipf's law", 100_000, 8, 1),
+    ]:
+        seconds, peak, iterations = harness.measured(cluster_texts, *shape)
+        rows = texts(*shape)
+        columns = rows.T.tocsr()
+
+        def tenth(rows=rows, columns=columns) -> None:
+            for first in range(0, rows.shape[0], 2000):
+                rows[first : first + 200] @ columns
+
+        notes = f"{iterations} iterations, {peak / 1e6:.0f} MB"
+        yield [name, seconds, "blocked X @ X.T, from a tenth", 10 * harness.timed(tenth)[0], notes]
+
+
+def matrices(folder: Path | None) -> Rows:
+    for name in ("sipu_s1", "uci_pendigits"):
+        matrix = euclidean_distances(harness.points(name, folder).astype(float), squared=True)
+        matrix *= -1
+        seconds, result = harness.timed(lambda S=matrix: ap.cluster(S, affinity="precomputed"))
+        one_pass = harness.timed(matrix.max)[0]
+        yield [f"the matrix of {name}", seconds, "S.max()", one_pass, f"{result.n_iter} iterations"]
 
 
 def planar(folder: Path | None) -> Rows:
@@ -100,7 +144,18 @@ def threads(folder: Path | None) -> Rows:
 
 
 CASES = {
-    case.__name__: case for case in (birch, embeddings, planar, leveraged, sparse, dense, threads)
+    case.__name__: case
+    for case in (
+        birch,
+        embeddings,
+        short_texts,
+        matrices,
+        planar,
+        leveraged,
+        sparse,
+        dense,
+        threads,
+    )
 }
 
 
