@@ -15,9 +15,9 @@ constexpr Index kAlwaysDense = 100;
 /// Up to this many they stay in the cache, and beat lists that hold a sixth of each row.
 constexpr Index kDenseInCache = 1400;
 
-/// From clusters of this many candidates on, recomputing beats storing. It grows with the cost of a
-/// distance.
-double large_cluster(Index dimensions) { return 200 + 2.0 * dimensions; }
+/// From clusters of this many candidates on, recomputing is about as fast as storing. It grows with
+/// the cost of a distance.
+double large_cluster(Index dimensions) { return 80 + 2.0 * dimensions; }
 
 /// About how many candidates share a cluster with a typical point. A cluster grows until its
 /// members' gains over its rim pay for an exemplar, which this tries on a sample.

@@ -1,5 +1,7 @@
 #include "messages/lists/ceilings.hpp"
 
+#include <utility>
+
 #include "base/common.hpp"
 #include "messages/equations.hpp"
 #include "messages/kernels.hpp"
@@ -11,7 +13,7 @@ namespace {
 constexpr double kHeadroom = 0.9;
 /// A shortlist costs about two looks, so ceilings go out of use once this share of the rows needs
 /// one.
-constexpr double kMostUnsure = 0.5;
+constexpr double kMostLooks = 0.5;
 /// The opening transient lasts until g has come about this far.
 constexpr double kGainAfterTransient = 0.97;
 
@@ -22,7 +24,7 @@ struct Changes {
 
 }  // namespace
 
-void Ceilings::advance(const double* column_total, const ColumnTerms& terms, double unsure) {
+void Ceilings::advance(const double* column_total, const ColumnTerms& terms) {
   const std::vector<Index>& candidates = problem_.candidates();
   Runtime& runtime = problem_.runtime();
   std::vector<Changes> parts((candidates.size() - 1) / kColumnsPerTask + 1);
@@ -40,27 +42,34 @@ void Ceilings::advance(const double* column_total, const ColumnTerms& terms, dou
         }
         parts[first / kColumnsPerTask] = std::move(changes);
       });
-  Changes all;
+  raised_.clear();
+  highest = highest_raised = -kInfinity;
   for (const Changes& part : parts) {
-    all.raised.insert(all.raised.end(), part.raised.begin(), part.raised.end());
-    all.highest = larger(all.highest, part.highest);
+    raised_.insert(raised_.end(), part.raised.begin(), part.raised.end());
+    highest = larger(highest, part.highest);
   }
-  highest = all.highest;
+  for (Index k : raised_) highest_raised = larger(highest_raised, levels[k]);
 
-  if (hold && unsure > kMostUnsure) wait_ = last_wait_ = std::min(last_wait_ + 6, 60);
   // To tell a sparse row is to look through it, so such rows use ceilings only while none rises.
-  if (problem_.similarity().traits().sparse && !all.raised.empty()) wait_ = std::max(wait_, 4);
-  const bool were_in_use =
-      std::exchange(in_use, terms.last_gain > kGainAfterTransient && wait_ == 0);
-  wait_ = std::max(wait_ - 1, 0);
-  hold = in_use && were_in_use;
-  raised.reset();
-  if (hold && !all.raised.empty()) {
-    highest_raised = -kInfinity;
-    for (Index k : all.raised) highest_raised = larger(highest_raised, levels[k]);
-    raised = make_search(problem_.similarity(), all.raised, runtime);
-    raised->set_offsets(levels.data());
+  iterations_without_rise_ = raised_.empty() ? iterations_without_rise_ + 1 : 0;
+  are_usable = terms.last_gain > kGainAfterTransient &&
+               (iterations_without_rise_ >= 4 || !problem_.similarity().traits().sparse);
+}
+
+std::unique_ptr<Search> Ceilings::search_raised() const {
+  if (raised_.empty()) return nullptr;
+  std::unique_ptr<Search> search = make_search(problem_.similarity(), raised_, problem_.runtime());
+  search->set_offsets(levels.data());
+  return search;
+}
+
+void CeilingUse::advance(bool are_usable, std::size_t rows) {
+  if (std::exchange(looks, 0) > kMostLooks * rows && still) {
+    wait = last_wait = std::min(last_wait + 6, 60);
   }
+  const bool before = std::exchange(now, are_usable && wait == 0);
+  still = now && before;
+  wait = std::max(wait - 1, 0);
 }
 
 }  // namespace affinityprop

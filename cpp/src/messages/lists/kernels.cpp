@@ -109,40 +109,92 @@ void separations(const Lanes* rows, const double* table, std::int32_t dimensions
             : separations_by<false>(rows, table, dimensions, columns, count, out);
 }
 
-std::int32_t make_shares(const Lanes* similarities, const std::int32_t* columns, std::int32_t count,
-                         std::int32_t first_row, const Lanes& given_weights,
-                         const Levels& given_levels, Shares& given, std::int32_t* const spare) {
-  const Lanes weights = given_weights;
+void find_reached(const float* bounds, std::int32_t lanes, const std::int32_t* columns,
+                  std::int32_t count, const float* reach, std::int32_t** ends) {
+  for (std::int32_t j = 0; j < count; ++j, bounds += lanes) {
+    std::uint64_t within = 0;
+    for (int lane = 0; lane < lanes; lane += kFloats) {
+      within |= std::uint64_t{at_most(load<Floats>(bounds + lane), load<Floats>(reach + lane))}
+                << lane;
+    }
+    if (!within) continue;
+    for (int g = 0; g < lanes / kGroupRows; ++g, within >>= kGroupRows) {
+      *ends[g] = columns[j];
+      ends[g] += (within & kAllLanes) != 0;
+    }
+  }
+}
+
+/// A column's similarities to a group's rows, but for its own.
+struct Column {
+  AFFINITYPROP_INLINE Column(const Levels& levels, std::int32_t k, const Lanes& values) {
+    const auto own_lane = static_cast<std::uint32_t>(k - levels.first_row);
+    for (int at = 0; at < kGroupRows; at += kDoubles) {
+      Doubles& s = parts[at / kDoubles] = part_of(levels.weight, at) * part_of(values, at);
+      if (own_lane < kGroupRows) s = where(lane_numbers() + at == own_lane + 0.0, all(-kInf), s);
+    }
+  }
+
+  unsigned above(const Lanes& level) const {
+    return kAllLanes ^
+           lanes_where([&](int at) { return at_most(parts[at / kDoubles], part_of(level, at)); });
+  }
+
+  template <class Term>
+  double sum(Term&& term) const {
+    Doubles terms[kSumParts];
+    for (int part = 0; part < kSumParts; ++part) terms[part] = term(parts[part], part * kDoubles);
+    return sum_lanes(terms);
+  }
+
+  Doubles parts[kSumParts];
+};
+
+std::int32_t add_values(const Values& given, const Levels& given_levels, double gain,
+                        const Lanes& given_mean, double* support, std::int32_t* const kept) {
+  const Values values = given;
+  const Levels levels = given_levels;
+  const Lanes mean_best = given_mean;
+  std::int32_t count = 0;
+  for (std::int32_t j = 0; j < values.count; ++j) {
+    const std::int32_t k = kept[count] = values.columns[j];
+    const Column column(levels, k, values.values[j]);
+    support[k] += column.sum([&](Doubles s, int at) {
+      return positive_part(plain_responsibility(s, gain, part_of(mean_best, at)));
+    });
+    count += column.above(levels.floor) != 0;
+  }
+  return count;
+}
+
+std::int32_t make_shares(const Values& given_values, const Levels& given_levels, Shares& given,
+                         std::int32_t* const spare) {
+  const Values values = given_values;
   const Levels levels = given_levels;
   Shares shares = given;
   std::int32_t spares = 0;
-  for (std::int32_t j = 0; j < count; ++j) {
-    const std::int32_t k = columns[j];
+  for (std::int32_t j = 0; j < values.count; ++j) {
+    const std::int32_t k = spare[spares] = values.columns[j];
     const auto append = [&](unsigned rows, double sum) {
       shares.columns[shares.count] = k;
       shares.rows[shares.count] = static_cast<std::uint8_t>(rows);
       shares.sums[shares.count] = sum;
       shares.count += rows != 0;
     };
-    Doubles s[kSumParts], sure[kSumParts];
-    for (int at = 0; at < kGroupRows; at += kDoubles) {
-      s[at / kDoubles] = where(lane_numbers() + at == static_cast<double>(k - first_row),
-                               all(-kInf), part_of(weights, at) * part_of(similarities[j], at));
-      sure[at / kDoubles] =
-          where(s[at / kDoubles] > part_of(levels.high, at), s[at / kDoubles], Doubles{});
-    }
-    const auto above = [&](const Lanes& level) {
-      return kAllLanes ^
-             lanes_where([&](int at) { return at_most(s[at / kDoubles], part_of(level, at)); });
-    };
-    const unsigned high = above(levels.high), low = above(levels.low);
-    append(high, sum_lanes(sure));
-    for (unsigned between = low & ~high; between; between &= between - 1) {
-      const int lane = lowest_bit(between);
-      append(1u << lane, weights.lane[lane] * similarities[j].lane[lane]);
-    }
-    spare[spares] = k;
-    spares += (low == 0) & (above(levels.floor) != 0);
+    const Column column(levels, k, values.values[j]);
+    const unsigned high = column.above(levels.high), low = column.above(levels.low);
+    spares += (low == 0) & (column.above(levels.floor) != 0);
+    append(high, column.sum([&](Doubles s, int at) {
+      return where(s > part_of(levels.high, at), s, Doubles{});
+    }));
+    // Two turns at a time, with or without a row, make the number of turns easy to foresee.
+    unsigned between = low & ~high;
+    do {
+      for (int turn = 0; turn < 2; ++turn, between &= between - 1) {
+        const int lane = lowest_bit(between | 1u << (kGroupRows - 1));
+        append(between & 1u << lane, levels.weight.lane[lane] * values.values[j].lane[lane]);
+      }
+    } while (between);
   }
   given = shares;
   return spares;
@@ -160,15 +212,24 @@ void add_shares(const Shares& given, double gain, const Lanes& mean_best,
       means[set + (1 << lane)] = means[set] + mean_best.lane[lane];
     }
   }
-  for (std::int32_t j = 0; j < shares.count; ++j) {
+  const auto add = [&](std::int32_t j) {
     support[shares.columns[j]] +=
         positive_part(plain_responsibility(shares.sums[j], gain, means[shares.rows[j]]));
+  };
+  // A column's shares are neighbours, and each would wait for the last one's sum.
+  constexpr int kStrands = 4;
+  const std::int32_t length = shares.count / kStrands;
+  for (std::int32_t j = 0; j < length; ++j) {
+    AFFINITYPROP_UNROLL
+    for (int strand = 0; strand < kStrands; ++strand) add(j + strand * length);
   }
+  for (std::int32_t j = kStrands * length; j < shares.count; ++j) add(j);
 }
 
 }  // namespace
 
 const ListKernels AFFINITYPROP_THIS_SET(list_kernels) = {
-    tracked_offers, tracked_support, find_listed, catch_up, separations, make_shares, add_shares};
+    tracked_offers, tracked_support, find_listed, catch_up,  separations,
+    find_reached,   add_values,      make_shares, add_shares};
 
 }  // namespace affinityprop

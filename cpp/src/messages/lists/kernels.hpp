@@ -28,12 +28,22 @@ struct Shares {
   std::int32_t count;
 };
 
-/// Similarities, for each row of a group, that divide its columns.
+/// A group's rows, and the similarities that divide the columns for each.
 struct Levels {
+  /// What a row's values are multiplied by to give its similarities.
+  Lanes weight;
   /// At or below this, a column is forgotten.
   Lanes floor;
-  /// M / g will stay between these, so that only the responsibilities between them can change sign.
+  /// While M / g stays between these, only the responsibilities between them can change sign.
   Lanes low, high;
+  std::int32_t first_row;
+};
+
+/// Some columns, with a value for each row of a group.
+struct Values {
+  const std::int32_t* columns;
+  const Lanes* values;
+  std::int32_t count;
 };
 
 struct ListKernels {
@@ -55,11 +65,18 @@ struct ListKernels {
   /// the row-major `table`. `out` has room for kGroupRows more.
   void (*separations)(const Lanes* rows, const double* table, std::int32_t dimensions,
                       bool manhattan, const std::int32_t* columns, std::int32_t count, Lanes* out);
-  /// Appends up to kGroupRows shares for each column, and needs room for one more. Appends the
-  /// columns that get none, yet are above the floor, to `spare`, and returns their number.
-  std::int32_t (*make_shares)(const Lanes* similarities, const std::int32_t* columns,
-                              std::int32_t count, std::int32_t first_row, const Lanes& weights,
-                              const Levels& levels, Shares& shares, std::int32_t* spare);
+  /// `bounds` has `lanes` values for each column. Appends the column at the end of each group that
+  /// has a lane within its `reach`, and needs room for one more.
+  void (*find_reached)(const float* bounds, std::int32_t lanes, const std::int32_t* columns,
+                       std::int32_t count, const float* reach, std::int32_t** ends);
+  /// Adds the positive plain responsibilities into `support`. Writes the columns above the floor,
+  /// and returns their number.
+  std::int32_t (*add_values)(const Values& values, const Levels& levels, double gain,
+                             const Lanes& mean_best, double* support, std::int32_t* kept);
+  /// Appends up to kGroupRows shares for each column, and needs room for one more. Writes the
+  /// columns above the floor that get none, and returns their number.
+  std::int32_t (*make_shares)(const Values& values, const Levels& levels, Shares& shares,
+                              std::int32_t* spare);
   void (*add_shares)(const Shares& shares, double gain, const Lanes& mean_best, double* support);
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "messages/lists/ceilings.hpp"
 #include "messages/lists/kernels.hpp"
 #include "messages/pruned/pruned_rows.hpp"
 #include "messages/support.hpp"
@@ -75,24 +76,20 @@ struct alignas(64) ListBlock {
   std::vector<ListGroup> groups;
   /// The pages of the columns that its rows track or support.
   PageSet pages;
-  /// How many rows had to look beyond their tracked entries in the last iteration.
-  Index unsure = 0;
+  CeilingUse ceilings;
 };
 
-/// A set of columns that is emptied in constant time.
+/// The columns that one row tracks. In a tight clump that may be all of them.
 class Marks {
  public:
   explicit Marks(Index n) : stamps_(n) {}
 
-  void clear() { ++stamp_; }
   bool has(Index column) const { return stamps_[column] == stamp_; }
-  /// Returns whether the column is new.
-  bool add(Index column) { return std::exchange(stamps_[column], stamp_) != stamp_; }
-
-  /// Becomes the columns that a row tracks. In a tight clump that may be all of them.
   void reset(const ListGroup& group, int lane) {
-    clear();
-    for (Index j = 0; j < group.lengths.lane[lane]; ++j) add(group.tracked[j].column.lane[lane]);
+    ++stamp_;
+    for (Index j = 0; j < group.lengths.lane[lane]; ++j) {
+      stamps_[group.tracked[j].column.lane[lane]] = stamp_;
+    }
   }
 
  private:

@@ -28,12 +28,24 @@ ListOffers::ListOffers(const ListContext& context, const PlainEntries& plain, bo
       plain_(plain),
       short_lists_(short_lists),
       kernels_(list_kernels()),
-      ceilings_(problem_),
-      outside_(make_search(problem_.similarity(), problem_.candidates(), problem_.runtime())) {}
+      ceilings_(problem_) {}
 
-void ListOffers::advance(const RowInput& input, double unsure) {
-  ceilings_.advance(input.column_total, terms_, short_lists_ ? 0 : unsure);
-  outside_->set_offsets(ceilings_.in_use ? ceilings_.levels.data() : terms_.availability);
+void ListOffers::advance(const RowInput& input, std::vector<ListBlock>& blocks) {
+  ceilings_.advance(input.column_total, terms_);
+  std::size_t now = 0, still = 0;
+  for (ListBlock& block : blocks) {
+    block.ceilings.advance(ceilings_.are_usable, block.groups.size() * kGroupRows);
+    now += block.ceilings.now;
+    still += block.ceilings.still;
+  }
+  const auto prepare = [&](std::unique_ptr<Search>& search, const double* offsets) {
+    if (!search)
+      search = make_search(problem_.similarity(), problem_.candidates(), problem_.runtime());
+    search->set_offsets(offsets);
+  };
+  if (now < blocks.size()) prepare(by_availability_, terms_.availability);
+  if (now > 0) prepare(by_ceiling_, ceilings_.levels.data());
+  raised_ = still > 0 ? ceilings_.search_raised() : nullptr;
 }
 
 void ListOffers::tell_of_raised(const ListBatch& batch) const {
@@ -47,7 +59,7 @@ void ListOffers::tell_of_raised(const ListBatch& batch) const {
                          group.lengths.lane[lane] + 1});
     }
   }
-  ceilings_.raised->within(queries, [&](std::size_t position, std::vector<Hit>& hits) {
+  raised_->within(queries, [&](std::size_t position, std::vector<Hit>& hits) {
     const auto [g, lane] = batch.locate(queries[position].row);
     if (!hits.empty()) batch.space.tracked.reset(batch.groups[g], lane);
     for (const Hit& hit : hits) {
@@ -58,9 +70,10 @@ void ListOffers::tell_of_raised(const ListBatch& batch) const {
 }
 
 void ListOffers::find(const ListBatch& batch, const RowInput& input) {
-  if (ceilings_.raised) tell_of_raised(batch);
+  CeilingUse& use = batch.block.ceilings;
+  if (use.still && raised_) tell_of_raised(batch);
   ListWorkspace& space = batch.space;
-  const double highest = ceilings_.in_use ? ceilings_.highest : terms_.largest_availability;
+  const double highest = use.now ? ceilings_.highest : terms_.largest_availability;
   const Index last_row = batch.groups[batch.size - 1].first_row;
   space.queries.clear();
   for (std::size_t g = 0; g < batch.size; ++g) {
@@ -72,10 +85,10 @@ void ListOffers::find(const ListBatch& batch, const RowInput& input) {
     kernels_.tracked_offers(group.tracked.data(), group.tracked_count(), group.mean_best.now,
                             terms_, offers);
     for (int lane = 0; lane < group.size; ++lane) {
-      if (ceilings_.hold && offers.second.lane[lane] >= group.shortlist_floor.lane[lane]) continue;
-      ++batch.block.unsure;
+      if (use.still && offers.second.lane[lane] >= group.shortlist_floor.lane[lane]) continue;
+      ++use.looks;
       const Index i = group.first_row + lane;
-      if (!ceilings_.hold && i + 3 < last_row) prefetch_list(lists_[i + 3], kUsualScan);
+      if (!use.still && i + 3 < last_row) prefetch_list(lists_[i + 3], kUsualScan);
       const Neighbors::List& list = lists_[i];
       space.tracked.reset(group, lane);
       const auto entry = [&](Index j) { return Hit{list.columns[j], list.similarities[j]}; };
@@ -86,13 +99,14 @@ void ListOffers::find(const ListBatch& batch, const RowInput& input) {
                   [&](Index a, Index b) { return challenges_first(entry(a), entry(b)); });
       }
       for (Index j : places) challenge(batch, g, lane, entry(j), j);
-      const double floor = this->floor(group, lane, offers.second.lane[lane]);
+      const double second = offers.second.lane[lane];
+      const double floor = use.now ? this->floor(group, lane, second) : second;
       if (list.threshold + highest > floor) {
         // Where the offsets rank the offers themselves, two untracked ones are enough.
-        const bool ranks_offers = !ceilings_.in_use && !short_lists_;
+        const bool ranks_offers = !use.now && !short_lists_;
         space.queries.push_back({i, problem_.weights()[i], floor, list.threshold,
                                  ranks_offers ? group.lengths.lane[lane] + 2 : Query::kAll});
-      } else if (ceilings_.in_use) {
+      } else if (use.now) {
         shortlist(batch, g, lane, {});
       }
     }
@@ -102,21 +116,23 @@ void ListOffers::find(const ListBatch& batch, const RowInput& input) {
 
 void ListOffers::search_outside(const ListBatch& batch) const {
   ListWorkspace& space = batch.space;
+  const CeilingUse& use = batch.block.ceilings;
+  const Search& outside = use.now ? *by_ceiling_ : *by_availability_;
   // A list grows once searching outside it has cost as much as growing would.
   const float row_effort = 2 * static_cast<float>(problem_.candidates().size());
   space.requests.clear();
-  lists_.unlisted(*outside_, space.queries, [&](std::size_t position, std::vector<Hit>& hits) {
+  lists_.unlisted(outside, space.queries, [&](std::size_t position, std::vector<Hit>& hits) {
     const Query& query = space.queries[position];
     const auto [g, lane] = batch.locate(query.row);
     float& effort = batch.groups[g].search_effort[lane];
-    if (!short_lists_ && (effort += static_cast<float>(outside_->effort(query))) > row_effort) {
+    if (!short_lists_ && (effort += static_cast<float>(outside.effort(query))) > row_effort) {
       space.requests.push_back({query.row, kInfinity});
       effort = 0;
     }
     if (short_lists_) std::sort(hits.begin(), hits.end(), challenges_first);
     if (!hits.empty()) space.tracked.reset(batch.groups[g], lane);
     for (const Hit& hit : hits) challenge(batch, g, lane, hit, PlainEntries::kUnlisted);
-    if (ceilings_.in_use) shortlist(batch, g, lane, hits);
+    if (use.now) shortlist(batch, g, lane, hits);
   });
   lists_.grow(space.requests);
 }
@@ -130,8 +146,8 @@ Indices ListOffers::listed_above(Index row, const double* offsets, double highes
                                    list, offsets, highest, floor, space.places.data()))};
 }
 
-double ListOffers::floor(const ListGroup& group, int lane, double second) const {
-  if (!ceilings_.in_use || second == -kInfinity) return second;
+double ListOffers::floor(const ListGroup& group, int lane, double second) {
+  if (second == -kInfinity) return second;
   return second - kShortlistMargin * positive_part(group.top.lane[lane] - second);
 }
 
@@ -174,7 +190,9 @@ void ListOffers::shortlist(const ListBatch& batch, std::size_t g, int lane,
       kLongestShortlist) {
     return;
   }
-  group.untrack(lane, is_near);
+  // The second offer itself may lie on the floor.
+  group.untrack(
+      lane, [&](Hit entry) { return ceilings_.levels[entry.column] + entry.similarity >= floor; });
   Marks& tracked = batch.space.tracked;
   tracked.reset(group, lane);
   for (Index j : places) {
@@ -188,9 +206,12 @@ void ListOffers::shortlist(const ListBatch& batch, std::size_t g, int lane,
   group.shortlist_floor.lane[lane] = floor;
 }
 
-void ListOffers::untrack_idle(ListGroup& group, const GroupOffers& offers) const {
+void ListOffers::untrack_idle(const ListBatch& batch, std::size_t g) const {
+  ListGroup& group = batch.groups[g];
+  const GroupOffers& offers = batch.space.offers[g];
+  const CeilingUse& use = batch.block.ceilings;
   for (int lane = 0; lane < group.size; ++lane) {
-    if (ceilings_.in_use && group.shortlist_floor.lane[lane] < kInfinity) continue;
+    if (use.now && group.shortlist_floor.lane[lane] < kInfinity) continue;
     group.untrack(lane, [&](Hit entry) {
       return terms_.availability[entry.column] + entry.similarity >= offers.second.lane[lane];
     });

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "messages/lists/ceilings.hpp"
 #include "messages/lists/plain_entries.hpp"
 
 namespace affinityprop {
@@ -40,18 +39,17 @@ struct ListBatch {
 /// bring them above a floor just under its second offer, and need not look while that holds.
 class ListOffers {
  public:
-  /// With `short_lists`, no list grows, and what is tracked depends on neither the length of a list
-  /// nor the rows of other blocks: a replay from the past does not round as tracking does.
+  /// With `short_lists`, no list grows, and what is tracked does not depend on the length of a
+  /// list: a replay from the past does not round as tracking does.
   ListOffers(const ListContext& context, const PlainEntries& plain, bool short_lists);
 
-  /// `unsure` is the share of the rows that had to look in the last iteration.
-  void advance(const RowInput& input, double unsure);
+  void advance(const RowInput& input, std::vector<ListBlock>& blocks);
 
   /// Fills in the offers of the batch's workspace.
   void find(const ListBatch& batch, const RowInput& input);
 
   /// Lets go of the entries that have stopped challenging, in the rows without a shortlist.
-  void untrack_idle(ListGroup& group, const GroupOffers& offers) const;
+  void untrack_idle(const ListBatch& batch, std::size_t g) const;
 
  private:
   /// Voids the shortlist of each row that a raised ceiling brings a column near.
@@ -59,8 +57,8 @@ class ListOffers {
   void search_outside(const ListBatch& batch) const;
   Indices listed_above(Index row, const double* offsets, double highest, double floor,
                        ListWorkspace& space) const;
-  /// Columns matter if their offset in `outside_` brings them above this.
-  double floor(const ListGroup& group, int lane, double second) const;
+  /// A shortlist's floor.
+  static double floor(const ListGroup& group, int lane, double second);
   /// Returns the entry's shortfall.
   double track(const ListBatch& batch, std::size_t g, int lane, Hit entry, Index place) const;
   /// Tracks an entry that could be among its row's top two, and merges its offer in.
@@ -76,8 +74,9 @@ class ListOffers {
   bool short_lists_;
   const ListKernels& kernels_;
   Ceilings ceilings_;
-  /// All candidates. The offsets are the ceilings while those are in use, and else B.
-  std::unique_ptr<Search> outside_;
+  /// Over all candidates, with B or the ceilings as offsets. Each is made once a block needs it.
+  std::unique_ptr<Search> by_availability_, by_ceiling_;
+  std::unique_ptr<Search> raised_;
 };
 
 }  // namespace affinityprop

@@ -27,14 +27,7 @@ class ListRows final : public PrunedRows {
   }
 
  private:
-  void advance(const RowInput& input) override {
-    double unsure = 0, rows = 0;
-    for (ListBlock& block : blocks_) {
-      unsure += std::exchange(block.unsure, 0);
-      rows += static_cast<double>(block.groups.size() * kGroupRows);
-    }
-    offers_.advance(input, unsure / std::max(rows, 1.0));
-  }
+  void advance(const RowInput& input) override { offers_.advance(input, blocks_); }
 
   std::size_t iterate(const Task& task) override {
     ListBlock& block = blocks_[task.block];
@@ -53,7 +46,7 @@ class ListRows final : public PrunedRows {
         ListGroup& group = batch.groups[g];
         close_offers(group, space.offers[g], task.input, task.output, [](Index k) { return k; });
         add_bonus_support(group, space.offers[g], space);
-        if (history_.ends_epoch()) offers_.untrack_idle(group, space.offers[g]);
+        if (history_.ends_epoch()) offers_.untrack_idle(batch, g);
         bytes += group.tracked.capacity() * sizeof(TrackedSlot);
       }
     }

@@ -1,50 +1,46 @@
-// A group knows only which columns are within *reach* of any of its rows. While M moves fast, it
-// recomputes their similarities in every iteration. Once M is steady, the rows that surely support
-// a column are summed into one *share*, which serves until M leaves its band. Shortfalls are
-// replayed.
+// A row supports the columns above its *boundary* M / g. A group knows only which columns are
+// within *reach* of any of its boundaries. While those move fast, it recomputes the similarities in
+// every iteration. Once they are steady, the rows that surely support a column are summed into one
+// *share*, which serves until a boundary leaves its band. Shortfalls are replayed from the past.
 
+#include "messages/lists/group_search.hpp"
 #include "messages/lists/plain_entries.hpp"
-#include "similarity/points.hpp"
 
 namespace affinityprop {
 namespace {
 
-// As shares of the distance from a row's best similarity down to M / g.
-/// How much farther than needed a group reaches, so that searches are rare.
-constexpr double kReachMargin = 0.2;
-/// Half the width of the band. M is steady if the band would last a few iterations.
-constexpr double kBand = 0.03, kSteadyStep = kBand / 3;
+// As shares of a group's depth: how much farther than needed its rows reach, how deep each does at
+// least, and the least that a band extends to either side of a boundary.
+constexpr double kReachMargin = 0.15, kLeastDepth = 0.8, kLeastBand = 0.03;
+
+/// A band is to last so many iterations at the boundary's present speed. Shares pay if they last
+/// half as long.
+constexpr double kBandIterations = 6;
 
 /// A group keeps at most this many shares for each dimension, counting at least 16.
 constexpr std::size_t kSharesPerDimension = 256;
 
-/// So many queries fill a batch of a search, and so many columns' similarities fit in the cache.
-constexpr std::size_t kQueriesAtOnce = 56, kColumnsAtOnce = 128;
-
-/// Similarities from a search round otherwise than those from the kernel here.
-constexpr double kSlack = 1e-9;
-
 struct Reach {
-  Levels levels = {};
-  /// M / g, and how far that moved in the last iteration.
-  Lanes boundary = {}, step = {};
-  /// Every column above some row's floor, once or more often. The first are those of the shares.
+  Levels levels;
+  /// The boundaries, and how far they fell in the last iteration.
+  Lanes boundary, fall;
+  /// Every column above some row's floor. The first are those of the shares, and may repeat.
   std::vector<Index> columns;
   std::vector<std::uint8_t> rows;
   std::vector<double> sums;
-  /// Whether the shares are those of the band.
-  bool has_shares = false;
+  /// Whether the shares are those of the band, and whether they were too many in this epoch.
+  bool has_shares, had_too_many;
+  /// How many columns were above the floor when they were last counted.
+  std::size_t size;
+  /// The sum of the bands' widths.
+  double bands;
   RowHistory history;
 };
 
-struct alignas(64) Workspace {
-  Workspace(Index n, Index dimensions) : seen(n), coordinates(dimensions) {}
+struct alignas(64) Workspace : GroupSearch::Workspace {
+  using GroupSearch::Workspace::Workspace;
 
-  Marks seen;
-  std::vector<Query> queries;
-  std::vector<Lanes> coordinates;
-  Lanes similarities[kColumnsAtOnce + kGroupRows];
-  std::vector<Index> columns, spare;
+  std::vector<Index> columns;
   std::vector<std::uint8_t> rows;
   std::vector<double> sums;
 };
@@ -53,25 +49,24 @@ class RecomputedEntries final : public PlainEntries, ListContext {
  public:
   explicit RecomputedEntries(const ListContext& context)
       : ListContext(context),
-        points_(dynamic_cast<const Points&>(problem.similarity())),
-        dimensions_(points_.dimensions()),
-        memory_(problem.runtime(), "its messages", kListAdvice),
-        search_(make_search(points_, problem.candidates(), problem.runtime())),
-        blocks_(blocks) {
-    memory_.add(static_cast<double>(sizeof(double) * dimensions_) * problem.size());
-    table_.resize(problem.size() * dimensions_);
-    for (Index i = 0; i < problem.size(); ++i) points_.read(i, &table_[i * dimensions_]);
-    for (int thread = 0; thread < problem.runtime().threads(); ++thread) {
-      workspaces_.emplace_back(problem.size(), points_.dimensions());
-    }
-  }
+        search_(problem),
+        most_shares_(kSharesPerDimension * std::max<std::size_t>(search_.dimensions(), 16)),
+        blocks_(blocks),
+        workspaces_(problem.runtime().threads()) {}
 
   void begin(const ListBlock& block) override {
     std::vector<Reach>& reaches = blocks_[block.number];
-    reaches.reserve(block.groups.size());
-    while (reaches.size() < block.groups.size()) {
-      Reach& reach = reaches.emplace_back();
-      reach.levels.floor = reach.boundary = block.groups[reaches.size() - 1].top;
+    if (!reaches.empty()) return;
+    reaches.resize(block.groups.size());
+    for (std::size_t g = 0; g < reaches.size(); ++g) {
+      const ListGroup& group = block.groups[g];
+      Levels& levels = reaches[g].levels;
+      levels.first_row = group.first_row;
+      levels.floor = levels.low = levels.high = same_lanes(kInfinity);
+      for (int lane = 0; lane < group.size; ++lane) {
+        levels.weight.lane[lane] = search_.weight(group.row(lane));
+        levels.floor.lane[lane] = reaches[g].boundary.lane[lane] = group.top.lane[lane];
+      }
     }
   }
 
@@ -85,23 +80,24 @@ class RecomputedEntries final : public PlainEntries, ListContext {
 
   std::size_t add_support(ListBlock& block, int thread, double* support) override {
     std::vector<Reach>& reaches = blocks_[block.number];
-    Workspace& space = workspaces_[thread];
+    if (!workspaces_[thread]) workspaces_[thread] = std::make_unique<Workspace>(search_);
+    Workspace& space = *workspaces_[thread];
     std::size_t bytes = 0;
-    for (std::size_t first = 0, last = 0; first < reaches.size();) {
-      space.queries.clear();
-      for (; last < reaches.size() && space.queries.size() <= kQueriesAtOnce; ++last) {
-        follow(block.groups[last], reaches[last], space.queries);
+    std::vector<GroupSearch::Request> requests;
+    for (std::size_t g = 0, last = 0; g < reaches.size();) {
+      requests.clear();
+      for (; last < reaches.size() && requests.size() < GroupSearch::kGroups; ++last) {
+        if (!falls_short(block.groups[last], reaches[last])) continue;
+        requests.push_back(
+            {&block.groups[last], &reaches[last].levels.floor, &reaches[last].columns});
       }
-      if (!space.queries.empty()) extend(block, reaches, space.queries);
-      for (; first < last; ++first) {
-        const ListGroup& group = block.groups[first];
-        Reach& reach = reaches[first];
-        const Shares shares = reach.has_shares
-                                  ? Shares{reach.columns.data(), reach.rows.data(),
-                                           reach.sums.data(), static_cast<Index>(reach.sums.size())}
-                                  : recompute(group, reach, space);
-        list_kernels().add_shares(shares, terms.gain, group.mean_best.now, support);
-        if (history.ends_epoch()) reach.history.keep(group.mean_best, history);
+      if (!requests.empty()) search_.find(requests, space);
+      for (const GroupSearch::Request& request : requests) {
+        for (Index k : *request.columns) block.pages.add(k);
+      }
+      for (; g < last; ++g) {
+        Reach& reach = reaches[g];
+        add_support(block.groups[g], reach, space, support);
         bytes += sizeof(Reach) + reach.history.bytes() + reach.columns.capacity() * sizeof(Index) +
                  reach.sums.capacity() * (sizeof(double) + 1);
       }
@@ -110,115 +106,140 @@ class RecomputedEntries final : public PlainEntries, ListContext {
   }
 
  private:
-  /// Takes in the new M, and asks for the columns that the rows now reach.
-  void follow(const ListGroup& group, Reach& reach, std::vector<Query>& queries) const {
+  /// Takes in the new M. If a boundary has passed its floor, lowers the floors.
+  bool falls_short(const ListGroup& group, Reach& reach) const {
+    Levels& levels = reach.levels;
+    bool is_short = false;
     for (int lane = 0; lane < group.size; ++lane) {
-      const double top = group.top.lane[lane];
-      const double boundary = std::min(group.mean_best.now.lane[lane] / terms.gain, top);
-      const double fall = std::exchange(reach.boundary.lane[lane], boundary) - boundary;
-      reach.step.lane[lane] = std::abs(fall);
-      reach.has_shares &=
-          reach.levels.low.lane[lane] <= boundary && boundary <= reach.levels.high.lane[lane];
-      double& floor = reach.levels.floor.lane[lane];
-      if (floor <= boundary) continue;
-      const double known = floor + kSlack * std::abs(floor);
-      floor = boundary - std::max(kReachMargin * (top - boundary), fall / 2);
-      const Index i = group.first_row + lane;
-      queries.push_back({i, problem.weights()[i], floor, known});
+      const double boundary =
+          std::min(group.mean_best.now.lane[lane] / terms.gain, group.top.lane[lane]);
+      reach.fall.lane[lane] = std::exchange(reach.boundary.lane[lane], boundary) - boundary;
+      reach.has_shares &= levels.low.lane[lane] <= boundary && boundary <= levels.high.lane[lane];
+      is_short |= boundary < levels.floor.lane[lane];
     }
+    if (!is_short) return false;
+    const Lanes floors = wanted_floors(group, reach);
+    for (int lane = 0; lane < group.size; ++lane) {
+      levels.floor.lane[lane] =
+          std::min(floors.lane[lane], reach.boundary.lane[lane] - reach.fall.lane[lane] / 2);
+    }
+    return true;
   }
 
-  void extend(ListBlock& block, std::vector<Reach>& reaches, Span<Query> queries) const {
-    search_->within(queries, [&](std::size_t position, Span<Hit> hits) {
-      Reach& reach = reaches[(queries[position].row - block.groups[0].first_row) / kGroupRows];
-      for (const Hit& hit : hits) {
-        reach.columns.push_back(hit.column);
-        block.pages.add(hit.column);
-      }
-    });
+  void add_support(const ListGroup& group, Reach& reach, Workspace& space, double* support) const {
+    if (history.ends_epoch()) {
+      reach.history.keep(group.mean_best, history);
+      reach.had_too_many = false;
+      reach.has_shares &= !is_loose(group, reach);
+    }
+    if (!reach.has_shares) {
+      problem.runtime().checkpoint();
+      reach.columns.erase(std::unique(reach.columns.begin(), reach.columns.end()),
+                          reach.columns.end());
+      reach.rows = std::vector<std::uint8_t>();
+      reach.sums = std::vector<double>();
+      search_.load(group, space);
+      if (set_levels(group, reach)) make_shares(reach, space);
+    }
+    if (!reach.has_shares) return add_values(group, reach, space, support);
+    list_kernels().add_shares({reach.columns.data(), reach.rows.data(), reach.sums.data(),
+                               static_cast<Index>(reach.sums.size())},
+                              terms.gain, group.mean_best.now, support);
   }
 
-  /// Sets the levels around M / g, with no band unless `is_steady`.
-  static void set_levels(const ListGroup& group, Reach& reach, bool is_steady) {
-    auto& [floor, low, high] = reach.levels;
+  /// The mean distance from a row's best similarity down to its boundary.
+  static double depth(const ListGroup& group, const Reach& reach) {
+    double sum = 0;
+    for (int lane = 0; lane < group.size; ++lane)
+      sum += group.top.lane[lane] - reach.boundary.lane[lane];
+    return sum / group.size;
+  }
+
+  /// A row that is shallow now, as one that chooses itself is, may soon be as deep as its group.
+  static Lanes wanted_floors(const ListGroup& group, const Reach& reach) {
+    const double usual = depth(group, reach);
+    Lanes floors;
     for (int lane = 0; lane < kGroupRows; ++lane) {
-      const double boundary = reach.boundary.lane[lane], depth = group.top.lane[lane] - boundary;
-      const double band = is_steady ? kBand * depth : 0;
-      floor.lane[lane] = std::max(floor.lane[lane], boundary - kReachMargin * depth);
-      low.lane[lane] = std::max(floor.lane[lane], boundary - band);
-      high.lane[lane] = boundary + band;
-      // Such a row supports no column, however high its M.
-      if (!(depth > 0)) high.lane[lane] = kInfinity;
-      if (lane >= group.size) floor.lane[lane] = low.lane[lane] = kInfinity;
+      floors.lane[lane] =
+          std::min(reach.boundary.lane[lane], group.top.lane[lane] - kLeastDepth * usual) -
+          kReachMargin * usual;
     }
+    return floors;
   }
 
-  /// The shares for this iteration. The group keeps them if they will serve again, and are few.
-  Shares recompute(const ListGroup& group, Reach& reach, Workspace& space) const {
-    problem.runtime().checkpoint();
+  static double wanted_band(const Reach& reach, int lane, double depth) {
+    return std::max(kBandIterations * std::abs(reach.fall.lane[lane]), kLeastBand * depth);
+  }
+
+  /// Whether the bands are far wider than the boundaries' speed now calls for.
+  static bool is_loose(const ListGroup& group, const Reach& reach) {
+    const double usual = depth(group, reach);
+    double wanted = 0;
+    for (int lane = 0; lane < group.size; ++lane) wanted += wanted_band(reach, lane, usual);
+    return 3 * wanted < reach.bands;
+  }
+
+  /// Sets the levels around the boundaries, and returns whether shares are worth making.
+  bool set_levels(const ListGroup& group, Reach& reach) const {
+    Levels& levels = reach.levels;
+    const double usual = depth(group, reach);
+    const Lanes floors = wanted_floors(group, reach);
+    bool is_steady = true;
+    reach.bands = 0;
+    for (int lane = 0; lane < group.size; ++lane) {
+      const double boundary = reach.boundary.lane[lane], band = wanted_band(reach, lane, usual);
+      const double floor = levels.floor.lane[lane] =
+          std::max(levels.floor.lane[lane], floors.lane[lane]);
+      levels.low.lane[lane] = std::max(floor, boundary - band);
+      // A row with its boundary at the top supports no column, however high its M.
+      levels.high.lane[lane] = boundary + band < group.top.lane[lane] ? boundary + band : kInfinity;
+      is_steady &= kBandIterations / 2 * reach.fall.lane[lane] <= boundary - floor;
+      reach.bands += band;
+    }
+    return is_steady && !reach.had_too_many && reach.size <= most_shares_;
+  }
+
+  void add_values(const ListGroup& group, Reach& reach, Workspace& space, double* support) const {
     std::vector<Index>& columns = reach.columns;
-    space.seen.clear();
-    std::size_t distinct = 0;
-    for (Index k : columns) {
-      columns[distinct] = k;
-      distinct += space.seen.add(k);
+    reach.size = 0;
+    for (std::size_t first = 0; first < columns.size(); first += GroupSearch::kColumns) {
+      reach.size += list_kernels().add_values(
+          search_.values(Indices(columns).slice(first, GroupSearch::kColumns), space), reach.levels,
+          terms.gain, group.mean_best.now, support, &columns[reach.size]);
     }
-    columns.resize(distinct);
-
-    const std::size_t most = kSharesPerDimension * std::max<std::size_t>(dimensions_, 16);
-    bool keeps = distinct <= most;
-    Lanes weights;
-    for (int lane = 0; lane < kGroupRows; ++lane) {
-      const Index i = group.row(lane);
-      weights.lane[lane] = problem.weights()[i];
-      for (std::size_t axis = 0; axis < dimensions_; ++axis) {
-        space.coordinates[axis].lane[lane] = table_[i * dimensions_ + axis];
-      }
-      keeps &=
-          reach.step.lane[lane] <= kSteadyStep * (group.top.lane[lane] - reach.boundary.lane[lane]);
-    }
-    set_levels(group, reach, keeps);
-
-    const ListKernels& kernels = list_kernels();
-    Shares shares = {};
-    Index spares = 0;
-    space.spare.resize(std::max(space.spare.size(), distinct));
-    for (std::size_t first = 0; first < distinct; first += kColumnsAtOnce) {
-      const auto count = static_cast<Index>(std::min(kColumnsAtOnce, distinct - first));
-      const std::size_t room =
-          std::max<std::size_t>(space.sums.size(), shares.count + count * kGroupRows + 1);
-      space.columns.resize(room);
-      space.rows.resize(room);
-      space.sums.resize(room);
-      shares = {space.columns.data(), space.rows.data(), space.sums.data(), shares.count};
-      kernels.separations(space.coordinates.data(), table_.data(), points_.dimensions(),
-                          points_.distance().manhattan(), &columns[first], count,
-                          space.similarities);
-      points_.distance().to_similarities(reinterpret_cast<double*>(space.similarities),
-                                         count * kGroupRows);
-      spares += kernels.make_shares(space.similarities, &columns[first], count, group.first_row,
-                                    weights, reach.levels, shares, &space.spare[spares]);
-    }
-
-    // Fresh vectors, so that the group gives back what it no longer needs.
-    columns = std::vector<Index>(shares.count + spares);
-    std::copy_n(space.spare.data(), spares,
-                std::copy_n(shares.columns, shares.count, columns.data()));
-    reach.has_shares = keeps;
-    const Index kept = keeps ? shares.count : 0;
-    reach.rows = std::vector<std::uint8_t>(shares.rows, shares.rows + kept);
-    reach.sums = std::vector<double>(shares.sums, shares.sums + kept);
-    return shares;
+    columns.resize(reach.size);
+    if (4 * reach.size < 3 * columns.capacity()) columns.shrink_to_fit();
   }
 
-  const Points& points_;
-  std::size_t dimensions_;
-  Reservation memory_;
-  std::unique_ptr<Search> search_;
-  /// The coordinates, row-major.
-  std::vector<double> table_;
+  void make_shares(Reach& reach, Workspace& space) const {
+    const std::size_t room = most_shares_ + GroupSearch::kColumns * kGroupRows + 1;
+    space.columns.resize(room);
+    space.rows.resize(room);
+    space.sums.resize(room);
+    Shares shares = {space.columns.data(), space.rows.data(), space.sums.data(), 0};
+    Index* const spare = space.found[0].data();
+    Index spares = 0;
+    const Indices columns = reach.columns;
+    for (std::size_t first = 0; first < columns.size(); first += GroupSearch::kColumns) {
+      spares += list_kernels().make_shares(
+          search_.values(columns.slice(first, GroupSearch::kColumns), space), reach.levels, shares,
+          spare + spares);
+      reach.had_too_many = std::size_t(shares.count) > most_shares_;
+      if (reach.had_too_many) return;
+    }
+    reach.columns = std::vector<Index>(shares.count + spares);
+    std::copy_n(spare, spares, std::copy_n(shares.columns, shares.count, reach.columns.data()));
+    reach.rows.assign(shares.rows, shares.rows + shares.count);
+    reach.sums.assign(shares.sums, shares.sums + shares.count);
+    reach.size =
+        spares + (std::unique(shares.columns, shares.columns + shares.count) - shares.columns);
+    reach.has_shares = true;
+  }
+
+  GroupSearch search_;
+  std::size_t most_shares_;
   std::vector<std::vector<Reach>> blocks_;
-  std::vector<Workspace> workspaces_;
+  std::vector<std::unique_ptr<Workspace>> workspaces_;
 };
 
 }  // namespace
