@@ -17,7 +17,7 @@ constexpr Index kDenseInCache = 1400;
 
 /// From clusters of this many candidates on, recomputing is about as fast as storing. It grows with
 /// the cost of a distance.
-double large_cluster(Index dimensions) { return 80 + 2.0 * dimensions; }
+double large_cluster(Index dimensions) { return 120 + 2.0 * dimensions; }
 
 /// About how many candidates share a cluster with a typical point. A cluster grows until its
 /// members' gains over its rim pay for an exemplar, which this tries on a sample.

@@ -82,7 +82,7 @@ TEST(large_clusters_of_any_points_are_exact_without_long_lists) {
   for (const char* kind : {"integers", "wide", "manhattan", "powered"}) {
     context = kind;
     const Input input(kind, 500, 2);
-    const Problem problem = low_problem(input, 15);
+    const Problem problem = low_problem(input, 200);
     for (int iterations : {3, 40, 120}) check_engines_agree(problem, 0.9, iterations);
 
     const Options options = fixed_length(0.9, 120, Engine::pruned);
@@ -149,7 +149,7 @@ TEST(threads_and_instruction_sets_change_no_bit) {
 TEST(threads_change_no_bit_where_the_column_pass_splits) {
   for (const char* kind : {"ordered plane", "integers"}) {
     const Input input(kind, 2300, 4);
-    for (double factor : {1, 20}) {
+    for (double factor : {1, 40}) {
       context = kind + (" at " + std::to_string(factor));
       check_no_bit_changes([&](int threads) { return low_problem(input, factor, threads); },
                            fixed_length(0.8, 60, Engine::pruned));
