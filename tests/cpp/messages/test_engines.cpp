@@ -78,7 +78,7 @@ TEST(pruned_equals_dense_where_shortfalls_are_replayed_from_the_start) {
   }
 }
 
-TEST(large_clusters_of_any_points_are_exact_without_long_lists) {
+TEST(recomputed_large_clusters_are_exact_whatever_the_length_of_lists) {
   for (const char* kind : {"integers", "wide", "manhattan", "powered"}) {
     context = kind;
     const Input input(kind, 500, 2);
@@ -88,9 +88,15 @@ TEST(large_clusters_of_any_points_are_exact_without_long_lists) {
     const Options options = fixed_length(0.9, 120, Engine::pruned);
     const auto lists = std::make_shared<Neighbors>(problem, 4);
     const Run run = propagate(problem, options, lists);
-    CHECK(lists->bytes() < 500 * 20 * 12);
     CHECK(identical(run, propagate(problem, options, std::make_shared<Neighbors>(problem, 99))));
   }
+}
+
+// Storing the 9 million pairs that the opening transient reaches would take 250 MB.
+TEST(large_clusters_of_points_take_no_memory_for_each_pair) {
+  const Input input("wide", 3000, 2);
+  const Problem problem = low_problem(input, 200).on(std::make_shared<Runtime>(1, 50e6));
+  CHECK(propagate(problem, fixed_length(0.9, 6, Engine::automatic)).history.size() == 6);
 }
 
 // An offer from outside acts as one more point, which is an exemplar whatever happens.

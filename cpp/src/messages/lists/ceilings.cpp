@@ -5,6 +5,7 @@
 #include "base/common.hpp"
 #include "messages/equations.hpp"
 #include "messages/kernels.hpp"
+#include "similarity/sparse_points.hpp"
 
 namespace affinityprop {
 namespace {
@@ -52,7 +53,9 @@ void Ceilings::advance(const double* column_total, const ColumnTerms& terms) {
 
   // To tell a sparse row is to look through it, so such rows use ceilings only while none rises.
   iterations_without_rise_ = raised_.empty() ? iterations_without_rise_ + 1 : 0;
+  // Sparse points that share no feature all tie, so no shortlist of theirs is short.
   are_usable = terms.last_gain > kGainAfterTransient &&
+               !dynamic_cast<const SparsePoints*>(&problem_.similarity()) &&
                (iterations_without_rise_ >= 4 || !problem_.similarity().traits().sparse);
 }
 

@@ -10,6 +10,8 @@ namespace {
 constexpr double kShortlistMargin = 0.07;
 /// A longer shortlist would slow the row's whole group.
 constexpr std::size_t kLongestShortlist = 24;
+/// Short lists stop growing at this many entries in all. In a tight clump a search is far dearer.
+constexpr std::size_t kShortListEntries = 3 << 20;
 /// About how many entries a look goes through.
 constexpr std::size_t kUsualScan = 96;
 
@@ -120,12 +122,14 @@ void ListOffers::search_outside(const ListBatch& batch) const {
   const Search& outside = use.now ? *by_ceiling_ : *by_availability_;
   // A list grows once searching outside it has cost as much as growing would.
   const float row_effort = 2 * static_cast<float>(problem_.candidates().size());
+  const std::size_t longest_short_list = kShortListEntries / problem_.size();
   space.requests.clear();
   lists_.unlisted(outside, space.queries, [&](std::size_t position, std::vector<Hit>& hits) {
     const Query& query = space.queries[position];
     const auto [g, lane] = batch.locate(query.row);
     float& effort = batch.groups[g].search_effort[lane];
-    if (!short_lists_ && (effort += static_cast<float>(outside.effort(query))) > row_effort) {
+    const bool may_grow = !short_lists_ || lists_[query.row].columns.size() < longest_short_list;
+    if (may_grow && (effort += static_cast<float>(outside.effort(query))) > row_effort) {
       space.requests.push_back({query.row, kInfinity});
       effort = 0;
     }

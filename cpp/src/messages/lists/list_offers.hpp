@@ -39,7 +39,7 @@ struct ListBatch {
 /// bring them above a floor just under its second offer, and need not look while that holds.
 class ListOffers {
  public:
-  /// With `short_lists`, no list grows, and what is tracked does not depend on the length of a
+  /// With `short_lists`, lists grow little, and what is tracked does not depend on the length of a
   /// list: a replay from the past does not round as tracking does.
   ListOffers(const ListContext& context, const PlainEntries& plain, bool short_lists);
 
