@@ -54,7 +54,7 @@ class Agglomeration {
 
   std::vector<Merge> run() {
     std::vector<Merge> offers(groups_.size()), merges;
-    runtime_.parallel_for(offers.size(), [&](Index g, int) { offers[g] = best_offer(g); });
+    runtime_.parallel_for(offers.size(), [&](Index g, int) { offers[g] = best_offer(g, false); });
     // Among ties the oldest cluster goes first, or each merge would renew all the others' offers.
     const auto is_worse = [](const Merge& a, const Merge& b) {
       return std::tie(a.linkage, b.second) < std::tie(b.linkage, a.second);
@@ -67,7 +67,7 @@ class Agglomeration {
       if (groups_[offer.second].members.empty()) continue;
       const bool is_current = !groups_[offer.first].members.empty();
       if (is_current) merges.push_back(offer);
-      queue.push(best_offer(is_current ? join(offer.first, offer.second) : offer.second));
+      queue.push(best_offer(is_current ? join(offer.first, offer.second) : offer.second, true));
     }
     return merges;
   }
@@ -211,14 +211,9 @@ class Agglomeration {
     return {first, second, exemplar, means / 2};
   }
 
-  /// The best merge of a cluster with an older one.
-  Merge best_offer(Index g) {
-    Merge best = {-1, g, -1, -kInfinity};
-    const auto consider = [&](Index older) {
-      if (older >= g || groups_[older].members.empty()) return;
-      const Merge merge = offer(older, g);
-      if (merge.linkage > best.linkage) best = merge;
-    };
+  /// The best merge of a cluster with an older one; the oldest on ties. A long scan is `shared`
+  /// among the threads.
+  Merge best_offer(Index g, bool shared) {
     if (sparse_) {
       std::vector<Index>& linked = groups_[g].linked;
       for (Index& other : linked) {
@@ -226,16 +221,30 @@ class Agglomeration {
       }
       std::sort(linked.begin(), linked.end());
       linked.erase(std::unique(linked.begin(), linked.end()), linked.end());
-      for (Index other : linked) consider(other);
-    } else {
+    }
+    const std::vector<Index>& partners = sparse_ ? groups_[g].linked : living_;
+    const Indices older = Indices(partners).slice(
+        0, std::lower_bound(partners.begin(), partners.end(), g) - partners.begin());
+    constexpr std::size_t kShare = 256;
+    if (!shared || older.size() < 2 * kShare) return best_among(older, g);
+    std::vector<Merge> offers(1 + (older.size() - 1) / kShare);
+    runtime_.parallel_for(offers.size(), [&](std::size_t j, int) {
+      offers[j] = best_among(older.slice(j * kShare, kShare), g);
+    });
+    return *std::max_element(offers.begin(), offers.end(),
+                             [](const Merge& a, const Merge& b) { return a.linkage < b.linkage; });
+  }
+
+  Merge best_among(Indices older, Index g) const {
+    Merge best = {-1, g, -1, -kInfinity};
+    const Indices mine = Indices(groups_[g].members).slice(0, sparse_ ? 0 : 8);
+    for (std::size_t j = 0; j < older.size(); ++j) {
       // Each look at another cluster's sums misses the cache, so it is announced ahead.
-      const Indices mine = Indices(groups_[g].members).slice(0, 8);
-      for (std::size_t j = 0; living_[j] < g; ++j) {
-        const Group& ahead = groups_[living_[std::min(j + 12, living_.size() - 1)]];
-        for (Index k : mine) prefetch(&ahead.sums[k]);
-        prefetch(ahead.members.data());
-        consider(living_[j]);
-      }
+      const Group& ahead = groups_[older[std::min(j + 12, older.size() - 1)]];
+      for (Index k : mine) prefetch(&ahead.sums[k]);
+      prefetch(ahead.members.data());
+      const Merge merge = offer(older[j], g);
+      if (merge.linkage > best.linkage) best = merge;
     }
     return best;
   }
