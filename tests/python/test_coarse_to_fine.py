@@ -32,6 +32,7 @@ FORMS = {
         SQUARES - np.maximum(PLANAR[:, :1] - PLANAR[:, 0], 0),
         {"affinity": "precomputed"},
     ),
+    "placeholder diagonal": (SQUARES + 1e12 * np.eye(N), {"affinity": "precomputed"}),
     "forbidden": (np.where(SQUARES > -30, SQUARES, -np.inf), {"affinity": "precomputed"}),
     "penalised": (np.where(SQUARES > -30, SQUARES, -1e30), {"affinity": "precomputed"}),
     "preferences": (PLANAR, {"preference": np.where(np.arange(N) % 3, -np.inf, -np.arange(N) / 9)}),
@@ -69,6 +70,23 @@ def test_swaps_and_the_certificate_of_large_clusters_take_linear_memory(dimensio
     rough = ap.cluster(blobs(4500, dimensions, centres=4), candidates=4, **options)
     bound = rough.upper_bound - 4 * rough.preference
     assert bound >= result.similarity.sum() >= rough.similarity.sum()
+
+
+def test_the_certificate_of_one_large_cluster_among_many_single_points_takes_linear_memory():
+    points = np.r_[blobs(4000, centres=1), 1e4 * np.arange(1, 101)[:, None].repeat(2, axis=1)]
+    result = ap.cluster(points, n_clusters=101, certify=True, max_memory=60e6)
+    assert 0 <= result.gap < 0.01
+
+
+def test_a_barred_point_with_a_single_link_gets_its_exemplar():
+    matrix, preference = SQUARES.copy(), np.zeros(N)
+    matrix[7], matrix[7, 500], preference[7] = -np.inf, -1, -np.inf
+    assert (
+        500
+        in ap.cluster(
+            matrix, affinity="precomputed", n_clusters=10, preference=preference
+        ).exemplars
+    )
 
 
 def test_small_far_groups_are_not_lost_in_the_samples():

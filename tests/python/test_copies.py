@@ -115,3 +115,19 @@ def test_copies_that_each_gain_by_standing_alone_are_split():
     result = ap.cluster([[0.0], [0], [0], [5]], preference=[1, 1, -2, -1], certify=True)
     assert result.exemplars.tolist() == [0, 1, 3]
     assert result.net_similarity == 1 == pytest.approx(result.upper_bound)
+
+
+def test_at_a_count_copies_are_split_where_a_far_point_is_better_left_out():
+    rules = ap.Constraints(min_similarity=-5, outliers=True)
+    matrix = [[0, -1, -100], [-1, 0, -100], [-100, -100, 0]]
+    result = ap.cluster(
+        matrix, affinity="precomputed", preference=[0, 0, -50], n_clusters=2, constraints=rules
+    )
+    assert result.labels.tolist() == [0, 1, -1]
+
+
+def test_kept_messages_of_rows_without_weight_count_against_the_memory():
+    with pytest.raises(MemoryError, match="max_memory"):
+        ap.cluster(
+            blobs(5000), sample_weight=np.arange(5000) < 50, keep_messages=True, max_memory=5e7
+        )

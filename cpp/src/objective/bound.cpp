@@ -52,7 +52,7 @@ double descend(Relaxation& relaxation, double net) {
 /// Keeps memory linear: the steps see a few candidates, and a scan of all gives the true bound, and
 /// the candidates that are missed most.
 Relaxed relax_by_scans(const Problem& whole, const Assignment& start, bool same_count) {
-  const std::size_t count = start.exemplars.size() + 1;
+  const auto count = static_cast<std::size_t>(effective_count(start.labels) + 1);
   const double net = start.net_similarity;
   std::vector<double> odds(whole.size(), 1), preferences(whole.size(), -kInfinity);
   for (Index k : start.exemplars) preferences[k] = whole.preferences()[k];
@@ -88,7 +88,8 @@ Relaxed relax(const Problem& problem, std::vector<Index> exemplars, bool same_co
   const Assignment start = assign(problem, std::move(exemplars));
   require(!same_count || start.exemplars.size() == count,
           "exemplars must be distinct and reach every point");
-  if (has_long_lists(problem, count)) return relax_by_scans(problem, start, same_count);
+  if (has_long_lists(problem, effective_count(start.labels)))
+    return relax_by_scans(problem, start, same_count);
   Relaxation relaxation(problem, *neighbors, start, same_count);
   return {std::max(descend(relaxation, start.net_similarity), start.net_similarity),
           relaxation.openings()};

@@ -5,10 +5,19 @@
 
 namespace affinityprop {
 
+/// How many clusters of one size would give a row as many others in its cluster as these labels do.
+/// A row without a cluster is alone.
+inline double effective_count(Indices labels) {
+  std::vector<double> sizes(labels.size());
+  double pairs = 0;
+  for (Index label : labels) pairs += label < 0 ? 1 : 2 * ++sizes[label] - 1;
+  return 1.0 * labels.size() * labels.size() / pairs;
+}
+
 /// Whether lists that reach each row's second exemplar would take more than linear memory.
-inline bool has_long_lists(const Problem& problem, std::size_t exemplars) {
+inline bool has_long_lists(const Problem& problem, double clusters) {
   constexpr double kLongList = 256, kFewEntries = 4e6;
-  const double length = 2.0 * problem.candidates().size() / (exemplars + 1);
+  const double length = 2.0 * problem.candidates().size() / clusters;
   return !problem.similarity().traits().sparse && length > kLongList &&
          problem.size() * length > kFewEntries;
 }

@@ -57,7 +57,9 @@ class MoveTables {
         slots_(problem.runtime().threads()),
         memory_(problem.runtime(), "its local search", kListAdvice) {
     memory_.add(n_ * (sizeof(Standing) + sizeof(Cluster) + 24.0 + 4.0 * slots_.size()));
-    for (Index k : assign(problem, std::move(exemplars)).exemplars) is_exemplar_[k] = true;
+    const Assignment start = assign(problem, std::move(exemplars));
+    for (Index k : start.exemplars) is_exemplar_[k] = true;
+    effective_count_ = effective_count(start.labels);
     refresh(index_range(0, n_));
   }
 
@@ -117,7 +119,8 @@ class MoveTables {
   static constexpr double kDrowning = 1e6;
 
   bool suits_lists() const {
-    return !problem_.similarity().traits().indexed && !has_long_lists(problem_, exemplars_.size());
+    return !problem_.similarity().traits().indexed &&
+           !has_long_lists(problem_, std::min<double>(effective_count_, exemplars_.size() + 1));
   }
 
   void forget_interests(Cluster& cluster) {
@@ -286,6 +289,9 @@ class MoveTables {
   }
 
   void sum_add_gains() {
+    std::vector<Index> labels(n_);
+    for (Index i = 0; i < n_; ++i) labels[i] = standings_[i].exemplar;
+    effective_count_ = effective_count(labels);
     heads_.clear();
     net_similarity_ = 0;
     for (Index k = 0; k < n_; ++k) {
@@ -306,7 +312,7 @@ class MoveTables {
   /// Finds entries in the place of the lists, in no memory.
   std::unique_ptr<Search> index_;
   std::vector<Index> exemplars_, heads_;
-  double net_similarity_ = 0;
+  double net_similarity_ = 0, effective_count_;
   std::vector<char> is_exemplar_;
   std::vector<Standing> standings_;
   /// Indexed by exemplar.

@@ -18,6 +18,13 @@ std::vector<Index> draw(const Problem& problem, Indices points, Span<double> odd
   return drawn;
 }
 
+std::vector<Index> evenly_spread(Index n, Index most) {
+  std::vector<Index> sample(std::min(n, most));
+  for (std::size_t j = 0; j < sample.size(); ++j)
+    sample[j] = static_cast<Index>(j * n / sample.size());
+  return sample;
+}
+
 void shuffle(std::vector<Index>& points, std::uint64_t seed) {
   for (std::size_t j = 1; j < points.size(); ++j)
     std::swap(points[j], points[static_cast<std::size_t>(uniform(seed, j) * (j + 1))]);

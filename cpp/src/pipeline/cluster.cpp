@@ -42,6 +42,11 @@ class Pipeline {
         runtime_(*options.runtime),
         memory_(runtime_, source->size()),
         rows_(source, options.weights, runtime_) {
+    // Kept messages are returned for every row, though only those with weight pass any.
+    if (options.messages.keep_messages &&
+        std::count(rows_.weights.begin(), rows_.weights.end(), 0)) {
+      memory_.add(16.0 * rows_.size() * rows_.size());
+    }
     if (options.constraints.any()) rules_.emplace(options, rows_.size());
   }
 
@@ -72,8 +77,8 @@ class Pipeline {
     for (double& value : leaning) value += shift + std::max(lean, 0.0);
     make_job(merges_copies() ? rows_.interchangeable(leaning, 0) : rows_.unmerged(), unshifted);
     Certified found = solved({}, [&](Job& job, std::optional<Index>) {
-      Solution solution = is_sampled() ? best_of_sweeps(job, shift + lean, {})
-                                       : solve(job, shift + lean, lean != 0);
+      Solution solution = is_sampled(options_) ? best_of_sweeps(job, shift + lean, {})
+                                               : solve(job, shift + lean, lean != 0);
       solution.shift = shift;
       if (lean != 0)
         solution.assignment = assign(job.shifted(shift), solution.assignment.exemplars);
@@ -90,7 +95,7 @@ class Pipeline {
     for (double& value : unshifted) value -= highest > -kInfinity ? highest : 0;
     make_job_for_count(count, unshifted);
     Certified found = solved(count, [&](Job& job, std::optional<Index> wanted) {
-      return is_sampled() ? best_of_sweeps(job, 0, wanted) : solve_for_count(job, *wanted);
+      return is_sampled(options_) ? best_of_sweeps(job, 0, wanted) : solve_for_count(job, *wanted);
     });
     if (is_common) unshifted = {0};
     for (double& value : unshifted) value += found.solution.shift;
@@ -114,7 +119,6 @@ class Pipeline {
     return options_.messages.convergence == Convergence::automatic &&
            !options_.messages.keep_messages;
   }
-  bool is_sampled() const { return options_.sample_size || options_.sample_share; }
 
   /// Zeros in the place of none, and -inf outside the candidates.
   std::vector<double> by_row(std::vector<double> preferences) const {
@@ -168,7 +172,10 @@ class Pipeline {
       return job_->candidates().size() >= static_cast<std::size_t>(count);
     };
     if (merges_copies()) {
-      make_job(rows_.interchangeable(preferences, rows_.least_gain(preferences)), preferences);
+      const Constraints& rules = options_.constraints;
+      const double outside = rules.outliers ? *rules.min_similarity : -kInfinity;
+      make_job(rows_.interchangeable(preferences, rows_.least_gain(preferences, outside)),
+               preferences);
       if (has_enough()) return;
     }
     // Copies in a matrix may be rows that match nothing.
@@ -209,7 +216,11 @@ class Pipeline {
     job.begin("certifying");
     const Problem problem = job.shifted(solution.shift);
     const Assignment& found = solution.assignment;
-    if (count == 1) return std::max(around_medoid(problem).net_similarity, found.net_similarity);
+    if (count == 1) {
+      // The medoid is chosen among sums that tie to within this.
+      const double best = around_medoid(problem).net_similarity;
+      return std::max(best + 1e-12 * std::abs(best), found.net_similarity);
+    }
     return relax(problem, found.exemplars, count.has_value(), job.lists()).upper_bound;
   }
 

@@ -40,6 +40,8 @@ std::optional<Solution> solve_summary(const Job& job, Problem summary, Index cou
     return count_by_messages(coarse, count);
   } catch (const TooFewExemplars&) {
     return {};
+  } catch (const UnreachablePoint&) {
+    return {};
   }
 }
 
@@ -67,12 +69,12 @@ bool is_coarse(const ClusterOptions& options, const Similarity& similarity, Inde
 std::optional<Solution> coarse_to_fine(Job& job, Index count, std::vector<Index> candidates) {
   const Problem& problem = job.unshifted();
   const std::uint64_t seed = scramble(job.options.messages.seed);
-  const bool is_sampled = job.options.sample_size || job.options.sample_share;
-  const Effort effort = is_sampled                           ? Effort::quick
+  const bool is_quick = is_sampled(job.options);
+  const Effort effort = is_quick                             ? Effort::quick
                         : job.options.refine == Refine::swap ? Effort::exhaustive
                                                              : Effort::usual;
   const auto size = std::min<std::size_t>(job.candidates().size(),
-                                          std::max(kLeastSummary, 4 * count) / (1 + is_sampled));
+                                          std::max(kLeastSummary, 4 * count) / (1 + is_quick));
 
   job.begin("summarising");
   Reservation memory(problem.runtime(), "its summary", "Raise max_memory.");

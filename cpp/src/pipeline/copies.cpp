@@ -58,8 +58,8 @@ Rows::Leaders Rows::identical() const {
   return merged([&](Index i) { return diagonal[i] == copies.similarity[i] ? 0 : kApart; });
 }
 
-double Rows::gain(Index row, double preference) const {
-  const double link = copies.similarity[row];
+double Rows::gain(Index row, double preference, double outside) const {
+  const double link = std::max(copies.similarity[row], outside);
   if (link == -kInfinity) return kInfinity;
   return (preference - link) + (weights[row] - 1) * (self_similarity[row] - link);
 }
@@ -71,11 +71,11 @@ Rows::Leaders Rows::interchangeable(Span<double> preferences, double enough) con
   });
 }
 
-double Rows::least_gain(Span<double> preferences) const {
+double Rows::least_gain(Span<double> preferences, double outside) const {
   double least = kInfinity;
   for (Index i = 0; i < size(); ++i) {
     if (weights[i] > 0 && preferences[i] > -kInfinity)
-      least = std::min(least, gain(i, preferences[i]));
+      least = std::min(least, gain(i, preferences[i], outside));
   }
   return least;
 }

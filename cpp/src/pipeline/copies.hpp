@@ -23,8 +23,9 @@ struct Rows {
   /// Nothing is lost by that while any other exemplar is worth as much to add.
   Leaders interchangeable(Span<double> preferences, double enough) const;
 
-  /// The least that adding an exemplar can gain, whichever the others are.
-  double least_gain(Span<double> preferences) const;
+  /// The least that adding an exemplar can gain, whichever the others are. A row may also
+  /// have an `outside` similarity.
+  double least_gain(Span<double> preferences, double outside) const;
 
   /// What being an exemplar is worth to a row, with the copies that its weight stands for.
   double standing_alone(Index row, double preference) const {
@@ -40,7 +41,7 @@ struct Rows {
 
  private:
   /// What a row gains by being an exemplar, over joining its most similar row.
-  double gain(Index row, double preference) const;
+  double gain(Index row, double preference, double outside = -kInfinity) const;
 
   /// `claim(row)` is NaN for a row that stays apart. Of the others, the first with the highest
   /// leads.

@@ -136,7 +136,7 @@ std::vector<Index> swapped_at_count(Job& job, std::vector<Index> exemplars) {
   const Problem& problem = job.unshifted();
   const auto count = static_cast<Index>(exemplars.size());
   exemplars = local_search_at_count(problem, std::move(exemplars), count, 0, job.lists()).exemplars;
-  if (has_long_lists(problem, count)) return exemplars;
+  if (has_long_lists(problem, effective_count(assign(problem, exemplars).labels))) return exemplars;
   return escape_local_optimum(problem, std::move(exemplars), job.lists());
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "affinityprop/cluster.hpp"
+#include "messages/engines.hpp"
 #include "pipeline/copies.hpp"
 
 namespace affinityprop {
@@ -71,10 +72,13 @@ Solution solve_for_count(Job& job, Index count);
 /// The same, by messages among all the job's points.
 Solution count_by_messages(Job& job, Index count);
 
+inline bool is_sampled(const ClusterOptions& options) {
+  return options.sample_size || options.sample_share;
+}
+
 /// Whether the options ask for something that only all n by n messages can give.
 inline bool needs_all_messages(const ClusterOptions& options) {
-  return options.messages.keep_messages || options.assign_by_criterion ||
-         options.messages.convergence == Convergence::criterion;
+  return needs_all_messages(options.messages) || options.assign_by_criterion;
 }
 
 /// Whether this count is best found from coarse to fine.

@@ -2,6 +2,7 @@
 
 #include "affinityprop/quantile.hpp"
 #include "base/common.hpp"
+#include "objective/sampling.hpp"
 
 namespace affinityprop {
 namespace {
@@ -17,13 +18,6 @@ double mean_weight(const Rows& rows) {
   double sum = 0, count = 0;
   for (double weight : rows.weights) sum += weight / largest, count += weight > 0;
   return largest * (sum / count);
-}
-
-std::vector<Index> spread(Index n, Index most) {
-  std::vector<Index> sample(std::min(n, most));
-  for (std::size_t j = 0; j < sample.size(); ++j)
-    sample[j] = static_cast<Index>(j * n / sample.size());
-  return sample;
 }
 
 /// Whether a point is less similar than `value` to some other.
@@ -91,17 +85,17 @@ double tie_break(const Rows& rows, double preference, Runtime& runtime) {
       above = std::min(above, value);
     }
   };
-  const std::vector<Index> sampled = spread(rows.size(), kSampledRows);
+  const std::vector<Index> sampled = evenly_spread(rows.size(), kSampledRows);
   if (traits.sparse) {
     std::vector<Query> queries;
-    for (Index i : spread(rows.size(), kSampledRows * kSampledColumns / 8))
+    for (Index i : evenly_spread(rows.size(), kSampledRows * kSampledColumns / 8))
       queries.push_back({i, 1, -kInfinity, kInfinity});
     make_search(similarity, index_range(0, rows.size()), runtime)
         ->within(queries, [&](std::size_t, Span<Hit> hits) {
           for (const Hit& hit : hits) see(hit.similarity);
         });
   } else {
-    const std::vector<Index> columns = spread(rows.size(), kSampledColumns);
+    const std::vector<Index> columns = evenly_spread(rows.size(), kSampledColumns);
     std::vector<double> values(sampled.size() * columns.size());
     // The first row nearly always shows that the preference is at neither end.
     for (std::size_t count : {std::size_t{1}, sampled.size()}) {

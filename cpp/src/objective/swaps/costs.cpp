@@ -2,6 +2,7 @@
 
 #include "base/common.hpp"
 #include "objective/median.hpp"
+#include "objective/sampling.hpp"
 #include "similarity/points.hpp"
 
 namespace affinityprop {
@@ -31,19 +32,22 @@ Costs::Costs(const Problem& given, bool may_round)
 }
 
 void Costs::find_scale() {
-  constexpr Index kSide = 64;
-  std::vector<Index> sample(std::min(kSide, problem.size()));
-  for (std::size_t j = 0; j < sample.size(); ++j)
-    sample[j] = static_cast<Index>(j * problem.size() / sample.size());
-  std::vector<double> values(sample.size() * sample.size());
-  problem.similarity().block(sample, sample, values.data());
-  values.erase(std::remove(values.begin(), values.end(), -kInfinity), values.end());
-  if (values.empty()) return;
-  top_ = *std::max_element(values.begin(), values.end());
-  values.erase(std::remove(values.begin(), values.end(), top_), values.end());
-  // Forbidden links may be given as huge numbers, and be most of them.
-  if (!values.empty()) unit_ = top_ - *std::max_element(values.begin(), values.end());
-  if (!values.empty()) unit_ = std::min(top_ - median(std::move(values)), 1e6 * unit_);
+  const std::vector<Index> sample = evenly_spread(problem.size(), 64);
+  std::vector<double> block(sample.size() * sample.size()), links;
+  problem.similarity().block(sample, sample, block.data());
+  for (std::size_t j = 0; j < block.size(); ++j) {
+    if (j % (sample.size() + 1) && block[j] > -kInfinity) links.push_back(block[j]);
+  }
+  if (links.empty()) return;
+  top_ = *std::max_element(links.begin(), links.end());
+  links.erase(std::remove(links.begin(), links.end(), top_), links.end());
+  if (!links.empty()) {
+    // Forbidden links may be given as huge numbers, and be most of them.
+    const double least_step = top_ - *std::max_element(links.begin(), links.end());
+    unit_ = std::min(top_ - median(std::move(links)), 1e6 * least_step);
+  }
+  // No link should cost less than a point costs itself, but a diagonal may be any placeholder.
+  top_ = std::clamp(block[0], top_, top_ + 100 * unit_);
 }
 
 void Costs::round(const Points& points) {

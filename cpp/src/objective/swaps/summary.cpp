@@ -42,7 +42,7 @@ Voters sample_voters(const Costs& costs, const Summary& summary, const Voters& a
 }
 
 Summary::Summary(const Costs& costs, std::size_t size, std::uint64_t seed)
-    : cells(costs.problem.size()), cost(cells.size(), Costs::kHighest), neighbour_cost(cost) {
+    : cells(costs.problem.size(), -1), cost(cells.size(), Costs::kHighest), neighbour_cost(cost) {
   const Problem& whole = costs.problem;
   Voters voters = Voters::everyone(costs, {});
   std::vector<double> odds = whole.weights();
