@@ -22,6 +22,8 @@ from ._types import Affinity, Floats, Indices, Seed
 if TYPE_CHECKING:
     import pandas as pd
 
+_FEW_PAIRS = 10**6
+
 
 def choose_sites(
     data: Any,
@@ -33,7 +35,7 @@ def choose_sites(
     power: float | None = None,
     sample_weight: ArrayLike | None = None,
     constraints: Constraints | None = None,
-    refine: Literal["medoid", "swap"] | None = "swap",
+    refine: Literal["auto", "medoid", "swap"] | None = "auto",
     certify: bool = False,
     max_memory: float | None = None,
     n_threads: int | None = None,
@@ -63,7 +65,10 @@ def choose_sites(
         Each customer's demand, which multiplies its cost.
     constraints
         `fixed` indexes the sites, and sizes count customers.
-    refine, certify, max_memory, n_threads, client, random_state, verbose
+    refine
+        "swap" ends where no single add, drop or swap gains. "medoid" is as thorough with few
+        customers to a site, and far quicker with many. "auto" is "swap" up to a million pairs.
+    certify, max_memory, n_threads, client, random_state, verbose
         As in `cluster`.
     """
     _checks.count("n_sites", n_sites)
@@ -87,7 +92,7 @@ def choose_sites(
         n_clusters=n_sites,
         sample_weight=np.append(weights, np.ones(m)),
         constraints=constraints or Constraints(),
-        refine=refine,
+        refine=("swap" if n * m <= _FEW_PAIRS else "medoid") if refine == "auto" else refine,
         certify=certify,
         max_memory=max_memory,
         n_threads=n_threads,

@@ -142,8 +142,7 @@ def test_an_outlier_pays_the_limit_and_predict_refuses_what_is_beyond():
 def test_every_point_may_be_an_outlier():
     rules = Constraints(max_distance=0.5, outliers=True)
     for aim in ({}, {"preference": -1}):
-        model = ap.AffinityPropagation(constraints=rules, certify=True, **aim)
-        model.fit(pd.DataFrame(LINE))
+        model = ap.AffinityPropagation(constraints=rules, certify=True, **aim).fit(LINE)
         assert model.labels_.tolist() == model.predict(LINE).tolist() == [-1] * 9
         assert len(model.result_.summary()) == 0
         assert model.result_.to_frame().exemplar.isna().all()

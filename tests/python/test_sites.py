@@ -65,6 +65,13 @@ def test_no_swap_improves_on_thousands_of_customers(aim):
     assert result.gap < 0.01
 
 
+def test_few_sites_for_many_customers_are_near_the_best():
+    places = blobs(20_100)
+    weights = np.random.default_rng(0).exponential(size=20_000)
+    options = {"power": 1, "opening_cost": 900, "sample_weight": weights, "certify": True}
+    assert ap.choose_sites(places[100:], places[:100], **options).gap < 0.01
+
+
 def test_tables_name_customers_and_sites_even_if_sites_are_more():
     costs = pd.DataFrame(COSTS[[0, 7]], ["ann", "bob"], list("abcde"))
     opening = pd.Series([1, 9, 9, 9, 2], list("edcba"))

@@ -56,6 +56,9 @@ class Rules {
 /// "n_clusters=3", or as `choose_sites` has it.
 std::string name_of_count(const ClusterOptions& options, Index count);
 
+/// What `aim` finds at the job's opening costs, refined as suits sites.
+Solution solve_for_sites(Job& job, const std::vector<bool>& is_site, const Aim& aim);
+
 /// About how many links a point has to the problem's candidates, from `lowest` up.
 double links_per_point(const Problem& problem, double lowest);
 

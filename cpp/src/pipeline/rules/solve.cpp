@@ -162,6 +162,11 @@ class Attempt {
     pose_free(whole);
     std::optional<Index> count = count_;
     if (count) *count -= static_cast<Index>(fixed_.size());
+    if (free_ && constraints_.sites && !count && !rules_.wants_fewest()) {
+      std::vector<bool> sites(whole.size());
+      for (Index i = 0; i < whole.size(); ++i) sites[i] = is_site(i);
+      return solve_for_sites(*free_, sites, aim);
+    }
     if (free_) return aim(*free_, count);
     require(!options_.messages.keep_messages,
             "keep_messages has nothing to keep, as every exemplar is fixed");
