@@ -30,3 +30,11 @@ def test_messages_equal_the_dense_engines_on_either_side_of_the_tie(preference):
     expected = ap.cluster(matrix, affinity="precomputed", engine="dense", **options)
     assert found.net_similarity == pytest.approx(expected.net_similarity)
     assert np.array_equal(found.exemplars, expected.exemplars)
+
+
+def test_scanned_sets_that_share_nothing_keep_their_messages():
+    sets = texts(1200, 5000) > 0
+    options = {"affinity": "jaccard", "damping": 0.9, "convergence": "exemplars", "refine": None}
+    options |= {"convergence_iter": 20, "preference": -0.97}
+    found, expected = (ap.cluster(sets, engine=name, **options) for name in ("pruned", "dense"))
+    np.testing.assert_allclose(found.self_responsibility, expected.self_responsibility, atol=1e-7)

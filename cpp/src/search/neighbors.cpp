@@ -112,9 +112,18 @@ std::vector<Query> Neighbors::queries_for(Span<Request> requests) {
       query.floor = std::min(query.floor, query.weight * levels[j]);
     }
   }
+  // Nor does it take in a tie at its threshold that reaches the middle of the row.
+  const auto faces_large_tie = [&](const Query& query) {
+    const int stride = static_cast<int>(problem_.candidates().size() / (2 * kSampleRank));
+    if (stride < 32 || !problem_.similarity().traits().repeatable) return false;
+    double middle;
+    search().levels({&query.row, 1}, kSampleRank, stride, &middle);
+    return query.weight * middle == query.floor && lists_[query.row].columns.size() < 4u * stride;
+  };
   for (Query& query : queries) {
     const List& list = lists_[query.row];
     if (list.columns.empty() || (!indexed && query.floor < list.threshold)) continue;
+    if (!indexed && faces_large_tie(query)) continue;
     query.floor -= (indexed ? 0.25 : 0.03) * (list.similarities[0] - query.floor);
   }
   return queries;

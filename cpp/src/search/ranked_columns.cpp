@@ -56,6 +56,18 @@ Indices RankedColumns::above(double bar, std::vector<Index>& storage) const {
   return storage;
 }
 
+std::vector<Index> RankedColumns::highest(std::size_t count) const {
+  std::vector<Index> columns;
+  for (std::size_t first = 0; first < ranked_.size(); first += kSegment) {
+    const Indices head = Indices(ranked_).slice(first, count);
+    columns.insert(columns.end(), head.begin(), head.end());
+  }
+  std::stable_sort(columns.begin(), columns.end(),
+                   [&](Index a, Index b) { return offsets_[a] > offsets_[b]; });
+  columns.resize(std::min(count, columns.size()));
+  return columns;
+}
+
 std::vector<Index> RankedColumns::sample(int stride, std::size_t run) const {
   if (stride == 1) return columns_;
   std::vector<Index> sampled;

@@ -24,6 +24,9 @@ class RankedColumns {
   /// The columns with an offset above `bar`. They may be kept in `storage`.
   Indices above(double bar, std::vector<Index>& storage) const;
 
+  /// Needs offsets.
+  std::vector<Index> highest(std::size_t count) const;
+
   /// One `run` of columns from every `stride`, jittered so that periodic data does not fool it.
   std::vector<Index> sample(int stride, std::size_t run = 1) const;
 

@@ -46,8 +46,37 @@ std::size_t ScanSearch::batch_size(Span<Query> queries, Indices order) const {
   return available;
 }
 
+/// Where most columns tie just below what a query knows, its best few have the highest offsets.
+std::vector<bool> ScanSearch::probe(Span<Query> queries, const HitSink& sink) const {
+  constexpr Index kProbes = 32;
+  std::vector<bool> is_answered(queries.size());
+  if (!columns_.has_offsets() || !similarity_.traits().repeatable) return is_answered;
+  std::vector<Index> rows, positions;
+  for (std::size_t j = 0; j < queries.size(); ++j) {
+    if (queries[j].most > kProbes / 2 || ScanSearch::effort(queries[j]) < 8 * kProbes) continue;
+    rows.push_back(queries[j].row);
+    positions.push_back(static_cast<Index>(j));
+  }
+  if (rows.empty()) return is_answered;
+  Collector collector;
+  const auto try_row = [&](std::size_t j, Indices probes, const double* values) {
+    const Query& query = queries[positions[j]];
+    collector.start(query);
+    show(collector, probes, values);
+    const double best_of_rest = query.known_above + columns_.offset(probes[kProbes - 1]);
+    if (collector.wants(best_of_rest, Query::kAll)) return;
+    is_answered[positions[j]] = true;
+    sink(positions[j], collector.finish());
+  };
+  for_each_piece(similarity_, rows, columns_.highest(kProbes), runtime_, try_row);
+  return is_answered;
+}
+
 void ScanSearch::within(Span<Query> queries, const HitSink& sink) const {
-  const std::vector<Index> order = order_by_bar(queries);
+  const std::vector<bool> is_answered = probe(queries, sink);
+  std::vector<Index> order = order_by_bar(queries);
+  order.erase(std::remove_if(order.begin(), order.end(), [&](Index j) { return is_answered[j]; }),
+              order.end());
   std::vector<Index> rows, storage;
   std::vector<Collector> collectors(std::min(kBlockRows, order.size()));
   for (Indices rest = order; !rest.empty(); rest = rest.slice(rows.size(), rest.size())) {
