@@ -118,7 +118,7 @@ void ListOffers::find(const ListBatch& batch, const RowInput& input) {
 
 void ListOffers::search_outside(const ListBatch& batch) const {
   ListWorkspace& space = batch.space;
-  const CeilingUse& use = batch.block.ceilings;
+  CeilingUse& use = batch.block.ceilings;
   const Search& outside = use.now ? *by_ceiling_ : *by_availability_;
   // A list grows once searching outside it has cost as much as growing would.
   const float row_effort = 2 * static_cast<float>(problem_.candidates().size());
@@ -133,6 +133,8 @@ void ListOffers::search_outside(const ListBatch& batch) const {
       space.requests.push_back({query.row, kInfinity});
       effort = 0;
     }
+    // Where many columns tie, a look by ceilings finds them all, and costs as much as many looks.
+    if (use.now && !short_lists_) use.looks += static_cast<Index>(hits.size() / kLongestShortlist);
     if (short_lists_) std::sort(hits.begin(), hits.end(), challenges_first);
     if (!hits.empty()) space.tracked.reset(batch.groups[g], lane);
     for (const Hit& hit : hits) challenge(batch, g, lane, hit, PlainEntries::kUnlisted);
