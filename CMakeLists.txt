@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21...4.0)
-project(affinityprop VERSION 0.1.0 LANGUAGES CXX)
+project(affinityprop VERSION 0.2.0 LANGUAGES CXX)
 
 option(AFFINITYPROP_OPENMP "Use OpenMP where the compiler has it" ON)
 option(AFFINITYPROP_TESTS "Build the C++ test binary" OFF)

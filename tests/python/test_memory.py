@@ -56,12 +56,12 @@ def test_a_call_on_another_thread_does_not_pay_for_the_rest_of_the_process():
         ({}, "give a preference"),
         ({"preference": -100}, "candidates"),
         ({"preference": -100, "engine": "dense"}, "pruned engine"),
-        ({"n_clusters": 3}, "candidates"),
+        ({"n_clusters": 3}, "Raise max_memory"),
     ],
 )
 def test_passing_max_memory_is_an_error_with_the_estimate_and_the_way_out(options, way_out):
-    with pytest.raises(MemoryError, match=rf"at least [\d.]+ MB.*max_memory is 0.2 MB.*{way_out}"):
-        ap.cluster(blobs(1500), max_memory=2e5, **options)
+    with pytest.raises(MemoryError, match=rf"at least [\d.]+ MB.*max_memory is 0.3 MB.*{way_out}"):
+        ap.cluster(blobs(1500), max_memory=3e5, **options)
 
 
 @on_linux
