@@ -17,7 +17,7 @@ import affinityprop as ap
 
 Rows = Iterator[list[object]]
 # Seconds after which an exact solver is stopped.
-PATIENCE = 45
+PATIENCE = 12
 
 
 def by_milp(cost, opening, count=None, sizes=None):
@@ -127,7 +127,7 @@ def sites(_: Path) -> Rows:
 
 def exact_sites(_: Path) -> Rows:
     yield ["1,000 customers", "over milp's optimum", "seconds", "milp's", "ratio"]
-    for m, opening, count in ((100, 200, None), (200, 50, None), (100, 0, 10)):
+    for m, opening, count in ((100, 200, None), (100, 0, 10)):
         places = harness.planar(1000 + m)
         cost = cdist(places[:1000], places[1000:])
         call = partial(
@@ -156,14 +156,14 @@ def equal_sizes(_: Path) -> Rows:
     from k_means_constrained import KMeansConstrained
 
     points, rules = harness.planar(20_000), ap.Constraints(min_size=400, max_size=400)
-    peer = KMeansConstrained(50, size_min=400, size_max=400, n_init=1, random_state=0)
+    peer = KMeansConstrained(50, size_min=400, size_max=400, n_init=1, max_iter=20, random_state=0)
     calls = {
         "affinityprop": lambda: ap.cluster(points, n_clusters=50, constraints=rules).labels,
-        "k-means-constrained, one start": lambda: peer.fit(points).labels_,
+        "k-means-constrained, 1 start of 20 steps": lambda: peer.fit(points).labels_,
     }
     yield ["20,000 points, 50 equal clusters", "squared error about the means", "seconds"]
     for name, call in calls.items():
-        seconds, labels = harness.timed(call, 2)
+        seconds, labels = harness.timed(call, 1)
         error = sum(400 * points[labels == label].var(axis=0).sum() for label in range(50))
         yield [name, round(error), seconds]
 

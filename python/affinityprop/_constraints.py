@@ -56,6 +56,10 @@ class Constraints:
         least = _checks.count("min_size", self.min_size) or 1
         if least > (_checks.count("max_size", self.max_size) or least):
             raise ValueError(f"min_size={self.min_size} is above max_size={self.max_size}")
+        # NumPy's scalars would compare and print as arrays do.
+        for name, value in list(vars(self).items()):
+            if isinstance(value, np.generic):
+                object.__setattr__(self, name, value.item())
 
     def __repr__(self) -> str:
         given = {name: value for name, value in vars(self).items() if value not in (None, ())}

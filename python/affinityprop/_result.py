@@ -45,7 +45,7 @@ class Clustering:
     index
         The points' names, if they had any: a pandas index, or a graph's ids.
     oscillated
-        Whether local search or nudges had to settle the run.
+        Whether the messages needed help to settle: a higher damping, or local search.
     """
 
     labels: Indices

@@ -240,5 +240,6 @@ def test_rules_are_values():
     assert rules == Constraints(fixed={2, 0}) == pickle.loads(pickle.dumps(rules))
     assert clone(ap.AffinityPropagation(constraints=rules)).constraints == rules
     assert repr(rules) == "Constraints(fixed=(0, 2))"
+    assert repr(Constraints(max_distance=np.float64(2))) == "Constraints(max_distance=2.0)"
     with pytest.raises(FrozenInstanceError):
         rules.fixed = ()

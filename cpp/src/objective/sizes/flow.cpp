@@ -8,7 +8,7 @@
 namespace affinityprop {
 namespace {
 
-constexpr Index kFirstOptions = 6, kFurtherOptions = 2;
+constexpr Index kFirstOptions = 8, kFurtherOptions = 3;
 constexpr double kRounding = 1e-12;
 
 /// A min-heap of points, or of nodes.
@@ -92,6 +92,7 @@ class Flow {
   }
 
   SizedClusters solve() {
+    // Near options keep the clusters connected, where high prices would send all points one way.
     learn(members_, exemplars_, kFirstOptions, false);
     do {
       start();
@@ -118,15 +119,15 @@ class Flow {
     return priced(own) + kRounding * (std::abs(own.value) + std::abs(nodes_[own.node].price));
   }
 
-  /// Tells the points of their best `columns` at the current prices, or only of those that are
-  /// better than what they have. Returns whether any was new.
+  /// Tells the points of their nearest `columns`, or of the best that are better at the current
+  /// prices than what they have. Returns whether any was new.
   bool learn(Indices points, Indices columns, Index most, bool only_better) {
     if (points.empty() || columns.empty()) return false;
     Runtime& runtime = problem_.runtime();
     std::vector<double> offsets(problem_.size());
-    for (Index k : columns) offsets[k] = -nodes_[own_[k]].price;
+    for (Index k : columns) offsets[k] = only_better ? -nodes_[own_[k]].price : 0;
     const std::unique_ptr<Search> search = make_search(problem_.similarity(), columns, runtime);
-    search->set_offsets(offsets.data());
+    if (only_better) search->set_offsets(offsets.data());
     std::vector<Query> queries;
     queries.reserve(points.size());
     for (Index i : points)
@@ -195,6 +196,7 @@ class Flow {
 
   void place(Index point, Index node) {
     labels_[point] = node;
+    work_ += static_cast<double>(options_[point].size());
     if (own_[point] >= 0) return;
     const double value = option_at(point, node).value;
     std::vector<Arc>& arcs = nodes_[node].arcs;
@@ -301,6 +303,7 @@ class Flow {
 
   SizedClusters result() {
     SizedClusters found;
+    found.work = work_;
     found.counts.resize(outside_);
     found.labels = own_;
     found.values.resize(problem_.size());
@@ -338,6 +341,7 @@ class Flow {
   std::vector<Index> members_;
   std::vector<std::vector<Option>> options_;
   std::vector<Index> labels_;
+  double work_ = 0;
   Queue frontier_;
   std::vector<Index> reached_, settled_;
   Reservation memory_;

@@ -12,11 +12,13 @@ namespace {
 
 /// The search ends once the random batches that failed in a row have visited this many points, or
 /// have tried each swap this often.
-constexpr double kPatience = 2e4, kTriesPerSwap = 2, kFewestFailures = 3, kThorough = 5;
+constexpr double kPatience = 2e4, kTriesPerSwap = 2, kFewestFailures = 5, kThorough = 5;
 /// Above this many points, a gain below `kSmallGain` of the members' similarities is no reason to
 /// go on.
 constexpr Index kFewPoints = 500;
 constexpr double kSmallGain = 2e-3;
+/// There, it also ends once its assignments have visited this many options for each point.
+constexpr double kMostWork = 1500;
 /// Further medoid steps are expected to gain no more than this many times what the last one did.
 constexpr double kHope = 3;
 
@@ -48,19 +50,18 @@ class Searcher {
       std::size_t batch;
     };
     const std::size_t all = problem_.size();
-    Kind kinds[] = {{&Proposer::drops, resizes * all},
-                    {&Proposer::adds, resizes * all},
-                    {&Proposer::swaps, all}};
+    Kind kinds[] = {
+        {&Proposer::drops, resizes * all}, {&Proposer::adds, resizes * all}, {&Proposer::swaps, 4}};
     std::size_t at_random = 1 + exemplars.size() / 16;
-    for (int failures = 0; failures < patience();) {
+    for (int failures = 0; failures < patience() && !is_spent();) {
       bool is_guided = false;
       for (Kind& kind : kinds) {
-        if (kind.batch == 0) continue;
+        if (kind.batch == 0 || is_spent()) continue;
         const Changes changes = (proposer_.*kind.propose)(best_, kind.batch);
         kind.batch = improves(changes) ? 2 * changes.size() : changes.size() / 4;
         is_guided |= kind.batch > 0;
       }
-      if (is_guided) continue;
+      if (is_guided || is_spent()) continue;
       const bool has_improved = improves(proposer_.random(best_, at_random));
       failures = has_improved ? 0 : failures + 1;
       at_random = has_improved ? at_random : 1 + (at_random - 1) / 3;
@@ -69,14 +70,20 @@ class Searcher {
   }
 
  private:
-  SizedClusters assigned(std::vector<Index> exemplars, Span<double> prices) const {
-    return assign_within_sizes(problem_, sizes_, std::move(exemplars), prices);
+  SizedClusters assigned(std::vector<Index> exemplars, Span<double> prices) {
+    SizedClusters found = assign_within_sizes(problem_, sizes_, std::move(exemplars), prices);
+    work_ += found.work;
+    return found;
+  }
+
+  double effort() const { return search_.is_thorough || best_.breaches > 0 ? kThorough : 1; }
+  bool is_spent() const {
+    return problem_.size() > kFewPoints && work_ > effort() * kMostWork * problem_.size();
   }
 
   double patience() const {
-    const double effort = search_.is_thorough || best_.breaches > 0 ? kThorough : 1;
     const double swaps = (best_.exemplars.size() + 1.0) * problem_.candidates().size();
-    return effort *
+    return effort() *
            std::max(kFewestFailures, std::min(kPatience / problem_.size(), kTriesPerSwap * swaps));
   }
 
@@ -157,7 +164,7 @@ class Searcher {
   }
 
   /// Alternates medoid steps and assignments, unless there is no hope of beating the `rival`.
-  SizedClusters settled(SizedClusters found, const SizedClusters* rival) const {
+  SizedClusters settled(SizedClusters found, const SizedClusters* rival) {
     for (;;) {
       std::vector<Index> exemplars = recentred(found);
       if (exemplars == found.exemplars) return found;
@@ -171,14 +178,14 @@ class Searcher {
 
   /// Two clusterings split the points into regions that share no cluster in either, so each region
   /// can take the better one's exemplars.
-  SizedClusters blended(SizedClusters found) const {
+  SizedClusters blended(SizedClusters found) {
     const Index n = problem_.size();
     std::vector<Index> parents = index_range(0, n + 1);
     const auto region = [&](Index i) {
       while (parents[i] != i) i = parents[i] = parents[parents[i]];
       return i;
     };
-    for (const SizedClusters* each : {&best_, &std::as_const(found)}) {
+    for (const SizedClusters* each : {&best_, &found}) {
       for (Index i = 0; i < n; ++i) {
         if (each->labels[i] < 0) continue;
         const Index other = region(each->exemplars[each->labels[i]]);
@@ -195,7 +202,7 @@ class Searcher {
     std::vector<Index> exemplars;
     std::vector<double> prices;
     bool has_gain = false, has_loss = false;
-    for (const SizedClusters* each : {&best_, &std::as_const(found)}) {
+    for (const SizedClusters* each : {&best_, &found}) {
       for (std::size_t c = 0; c < each->exemplars.size(); ++c) {
         const double gained = gain(changes[region(each->exemplars[c])]);
         has_gain |= gained > 0, has_loss |= gained < 0;
@@ -243,6 +250,7 @@ class Searcher {
   SizedSearch search_;
   Proposer proposer_;
   SizedClusters best_;
+  double work_ = 0;
 };
 
 }  // namespace

@@ -29,6 +29,8 @@ struct SizedClusters {
   /// The points without any option, plus the members too many and too few.
   Index breaches = 0;
   double net_similarity = 0;
+  /// How many options were visited to find this.
+  double work = 0;
 };
 
 /// The best labels for these exemplars that keep the sizes, if any do. Good `prices` save time.
