@@ -14,7 +14,6 @@ import pytest
 from brute_force import blobs
 from numpy.testing import assert_array_equal
 from processes import on_linux, output_of
-from threadpoolctl import threadpool_limits
 
 import affinityprop as ap
 from affinityprop import _core, _progress
@@ -64,8 +63,8 @@ def test_ctrl_c_cuts_each_call_short(name, call, ctrl_c, monkeypatch):
 
     monkeypatch.setattr(_core, name, interrupted)
     # Only the calling thread looks, and another could take all the work of so small a job.
-    with threadpool_limits(1), pytest.raises(KeyboardInterrupt):
-        call()
+    with pytest.raises(KeyboardInterrupt):
+        call(n_threads=1)
     assert returned == [None]
 
 
