@@ -1,22 +1,12 @@
-// Random searches. AFFINITYPROP_STRESS sets the number of cases.
+// Random searches through the steps of a run.
 
 #include <affinityprop/sparse_points.hpp>
-#include <cstdlib>
 
 #include "check.hpp"
+#include "pipeline/seeds.hpp"
 #include "problems.hpp"
 
 namespace {
-
-template <class Body>
-void for_all_seeds(Body&& body) {
-  const char* wanted = std::getenv("AFFINITYPROP_STRESS");
-  for (unsigned seed = 0; seed < (wanted ? std::stoul(wanted) : 150); ++seed) {
-    context = "seed " + std::to_string(seed);
-    std::mt19937 random(seed);
-    body(random, seed);
-  }
-}
 
 /// Calls `body(problem, random)` on every kind of input, with weights and barred points.
 template <class Body>
@@ -56,13 +46,33 @@ void check_steps(const Problem& problem, const Options& options) {
   CHECK(escaped.exemplars.size() == swapped.exemplars.size());
 }
 
-/// Passes if `call` ends well, or refuses its input.
-template <class Call>
-void may_refuse(Call&& call) {
-  try {
-    call();
-  } catch (const std::invalid_argument&) {
+/// A hierarchy merges live clusters around one of their members, down to one unless links run out.
+void check_hierarchy(const Problem& problem, Index clusters) {
+  const Similarity& similarity = problem.similarity();
+  std::vector<Index> labels = first_indices(problem.size());
+  for (Index& label : labels) label %= clusters;
+  const std::vector<double> diagonal = self_similarity(similarity, problem.runtime());
+  Index made = clusters;
+  for (const Merge& merge : agglomerate(similarity, diagonal, labels, problem.runtime())) {
+    double linkage = 0;
+    for (Index side : {merge.first, merge.second}) {
+      double sum = 0, size = 0;
+      for (Index i = 0; i < problem.size(); ++i) {
+        if (labels[i] != side) continue;
+        double value = diagonal[i];
+        if (i != merge.exemplar) similarity.block({&i, 1}, {&merge.exemplar, 1}, &value);
+        sum += value, ++size, labels[i] = made;
+      }
+      CHECK(size > 0);
+      linkage += sum / size / 2;
+    }
+    CHECK(labels[merge.exemplar] == made++);
+    CHECK(close({linkage}, {merge.linkage}, 1e-6, 1));
   }
+  const auto row = first_indices(problem.size());
+  std::vector<double> column(row.size());
+  similarity.block(row, {row.data(), 1}, column.data());
+  CHECK(made == 2 * clusters - 1 || std::count(column.begin(), column.end(), -kInfinity) > 0);
 }
 
 }  // namespace
@@ -81,7 +91,33 @@ TEST(each_step_after_the_messages_gains_in_a_random_search) {
   });
 }
 
-TEST(extreme_magnitudes_are_refused_or_solved) {
+TEST(each_merge_has_the_linkage_of_its_members_in_a_random_search) {
+  for_all_problems(60, [](const Problem& problem, std::mt19937& random) {
+    check_hierarchy(problem, 1 + random() % problem.size());
+  });
+}
+
+TEST(the_preference_range_brackets_the_useful_preferences_in_a_random_search) {
+  for_all_problems(40, [](const Problem& problem, std::mt19937&) {
+    const PreferenceRange quick = preference_range(problem),
+                          exact = preference_range(problem, true);
+    CHECK(quick.high == exact.high);
+    CHECK(quick.low <= exact.low || close({quick.low}, {exact.low}, 1e-9, 1));
+    const auto count_at = [&](double shift) {
+      std::vector<double> preferences = problem.preferences();
+      for (double& preference : preferences) preference += shift;
+      const Problem shifted = problem.with_preferences(preferences);
+      return local_search(shifted, assign(shifted, {problem.candidates()[0]}).exemplars,
+                          std::make_shared<Neighbors>(shifted))
+          .size();
+    };
+    if (std::isfinite(exact.high))
+      CHECK(count_at(exact.high + 1e-3 * (1 + std::abs(exact.high))) ==
+            problem.candidates().size());
+  });
+}
+
+TEST(extreme_magnitudes_are_refused_only_near_the_limits_of_a_double) {
   const double sizes[] = {0, 1e-315, 1e-300, 1e-30, 1, 1, 1, 1, 1e30, 1e200, 1e249, 1.7e308};
   for_all_seeds([&](std::mt19937& random, unsigned seed) {
     const Index n = 1 + random() % 20;
@@ -90,17 +126,22 @@ TEST(extreme_magnitudes_are_refused_or_solved) {
     std::vector<double> values(n * n);
     for (double& value : values) value = -(random() % 9 ? usual : rare) * (random() % 99 / 99.0);
     const std::vector<double> preferences(n, -(random() % 2 ? usual : rare));
-    may_refuse([&] {
+    const bool is_refused = fails_with("", [&] {
       Runtime runtime(1);
       const Problem problem(seed % 2 ? from_matrix<double>({values.data(), n, n}, runtime)
                                      : from_points<double>({values.data(), n, n}, runtime),
                             preferences);
       check_steps(problem, fixed_length(0.9, 60, random() % 2 ? Engine::dense : Engine::pruned));
     });
+    // Points square their coordinates.
+    const auto is_extreme = [&](double size) {
+      return seed % 2 ? size > 1e250 : size > 1e100 || (size > 0 && size < 1e-100);
+    };
+    CHECK(!is_refused || is_extreme(usual) || is_extreme(rare));
   });
 }
 
-TEST(sparse_arrays_with_a_random_entry_are_refused_or_solved) {
+TEST(sparse_arrays_with_a_random_entry_are_refused_only_if_malformed) {
   for_all_seeds([](std::mt19937& random, unsigned seed) {
     constexpr Index n = 9;
     std::vector<std::int64_t> offsets = {0};
@@ -116,12 +157,19 @@ TEST(sparse_arrays_with_a_random_entry_are_refused_or_solved) {
     } else {
       indices[random() % indices.size()] = wrong;
     }
-    may_refuse([&] {
+    bool is_sound = offsets[0] == 0 && std::is_sorted(offsets.begin(), offsets.end()) &&
+                    offsets[n] <= static_cast<std::int64_t>(indices.size());
+    for (Index i = 0; is_sound && i < n; ++i) {
+      for (auto j = offsets[i]; j < offsets[i + 1]; ++j)
+        is_sound &= indices[j] > (j > offsets[i] ? indices[j - 1] : -1) && indices[j] < n;
+    }
+    const bool is_refused = fails_with("", [&] {
       const SparseView view = {n, n, offsets, indices, values};
       Runtime runtime(1);
       const Problem problem(seed % 2 ? from_graph(view) : from_sparse_points(view, runtime),
                             std::vector<double>(n, -3));
       check_steps(problem, fixed_length(0.9, 20, Engine::pruned));
     });
+    CHECK(is_refused != is_sound);
   });
 }
