@@ -114,7 +114,8 @@ def cluster(
     keep_messages
         Return R and A as n x n arrays. This and the "criterion" options need the dense engine.
     max_memory
-        Bytes that the run may take before it raises MemoryError; by default what is free.
+        Bytes that the call may add to the process before it raises MemoryError; by default nine
+        tenths of what is free.
     n_threads
         By default every core that the process may use. It never changes the result.
     client

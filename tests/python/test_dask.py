@@ -233,7 +233,7 @@ def test_the_estimator_takes_a_client_and_a_dask_matrix(client, traffic):
     assert_same(model.result_, ap.cluster(matrix, affinity="precomputed", **SHORT))
 
 
-@pytest.mark.parametrize("options", [{}, {"n_clusters": 150}])
+@pytest.mark.parametrize("options", [{}, {"n_clusters": 160}])
 def test_a_dask_matrix_stays_on_the_workers(client, traffic, monkeypatch, options):
     points = da.from_array(blobs(3000, centres=200), (500, -1))
     matrix = points.map_blocks(

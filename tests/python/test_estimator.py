@@ -35,6 +35,7 @@ DELIBERATE_DIFFERENCES = {
     "test_affinity_propagation_predict_non_convergence",
     "test_affinity_propagation_non_convergence_regressiontest",
     "test_affinity_propagation_equal_mutual_similarities",
+    "test_affinity_propagation_equal_points",
     "test_affinity_propagation_random_state",
     "test_sparse_input_for_fit_predict",
 }

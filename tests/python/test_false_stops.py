@@ -30,6 +30,11 @@ def test_equal_similarities_above_the_preference_give_one_cluster(jitter):
     assert result.net_similarity == pytest.approx(-501, abs=1e-3)
 
 
+def test_a_run_cut_short_finds_the_drop_that_pays_only_after_a_swap():
+    points = make_blobs(60, 2, centers=3, random_state=60)[0]
+    assert ap.cluster(points, damping=0.9, max_iter=100).exemplars.tolist() == [6, 19, 36]
+
+
 def test_a_run_that_needed_no_help_says_so():
     assert not ap.cluster(make_blobs(300, random_state=0)[0]).oscillated
 

@@ -155,8 +155,8 @@ def test_similarities_passed_as_distances_warn():
 @pytest.mark.parametrize(
     ("edges", "affinity"),
     [
-        (sparse.triu(KERNEL, 1), "precomputed"),
-        (sparse.tril(1 - KERNEL), "distances"),
+        (sparse.coo_array(np.triu(KERNEL, 1)), "precomputed"),
+        (sparse.coo_array(np.tril(1 - KERNEL)), "distances"),
         (np.triu(KERNEL, 1)[np.ix_(*[np.arange(30) * 7 % 30] * 2)], "precomputed"),
         (np.where(np.tri(30), KERNEL, -np.inf), "precomputed"),
     ],

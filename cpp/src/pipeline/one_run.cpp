@@ -2,6 +2,7 @@
 
 #include "affinityprop/local_search.hpp"
 #include "base/common.hpp"
+#include "objective/lists.hpp"
 #include "objective/probe.hpp"
 #include "pipeline/job.hpp"
 
@@ -11,6 +12,7 @@ namespace {
 /// A single move that gains this share of an exemplar's price shows that the messages stopped in a
 /// long phase of an oscillation, and not at a fixed point.
 constexpr double kFalseStop = 0.5;
+constexpr Index kFewClusters = 20;
 
 bool is_false_stop(const Problem& problem, const Assignment& found, std::uint64_t seed) {
   const Probe best = probe(problem, found, seed);
@@ -28,6 +30,24 @@ Assignment topped_up(const Job& job, const Problem& problem, Assignment best) {
     if (doubled.net_similarity <= best.net_similarity) return best;
     best = std::move(doubled);
   }
+}
+
+/// Among few clusters, one more or fewer may pay only once the others have moved.
+Assignment at_best_count(Job& job, const Problem& problem, Assignment best) {
+  const auto count = static_cast<Index>(best.exemplars.size());
+  if (count > kFewClusters || has_long_lists(problem, effective_count(best.labels))) return best;
+  const std::vector<Index> start = best.exemplars;
+  for (Index other : {count - 1, count + 1}) {
+    if (other < 1 || other > static_cast<Index>(job.candidates().size())) continue;
+    try {
+      const CountedExemplars moved = local_search_at_count(problem, start, other, 0, job.lists());
+      Assignment found = assign(problem, local_search(problem, moved.exemplars, job.lists()));
+      if (found.net_similarity > best.net_similarity) best = std::move(found);
+    } catch (const TooFewExemplars&) {
+      // Forbidden links close this way.
+    }
+  }
+  return best;
 }
 
 }  // namespace
@@ -57,6 +77,8 @@ Solution solve(Job& job, double shift, bool is_tied) {
       (job.refines() && (run.oscillated || is_tied))) {
     found = assign(problem, local_search(problem, std::move(found.exemplars), job.lists()));
   }
+  if (is_unfinished && !job.stopped() && !problem.similarity().traits().sparse)
+    found = at_best_count(job, problem, std::move(found));
   run.oscillated |= is_false;
   return {shift, std::move(run), std::move(found)};
 }
