@@ -72,7 +72,7 @@ class Attempt {
     std::optional<double> bound;
     if (options_.certify) {
       // The bound holds for the problem as it was asked, and not as it was solved.
-      if (forbids && (!is_stored || constraints_.has_sizes()))
+      if ((forbids && !is_stored) || constraints_.has_sizes())
         pose_free(aim || constraints_.has_sizes() ? whole : for_cover(links));
       bound = upper_bound(shifted, *found, count_ || !aim);
     }
@@ -158,8 +158,23 @@ class Attempt {
         is_source ? points_.rows : std::vector<Index>(), options_, stopped_);
   }
 
+  /// Sizes keep copies apart, but as rival exemplars they would only make the messages oscillate.
+  Problem with_one_candidate_among_copies(const Problem& whole) const {
+    const Copies copies = plain_.similarity().copies(whole.runtime());
+    std::vector<double> preferences = whole.preferences();
+    std::vector<bool> has_candidate(whole.size());
+    auto left = static_cast<Index>(whole.candidates().size());
+    for (Index k : whole.candidates()) {
+      const bool may_join = copies.similarity[k] > -kInfinity && copies.similarity[k] >= lowest_;
+      if (has_candidate[copies.first[k]] && may_join && !is_fixed(k) && left > count_.value_or(0))
+        preferences[k] = -kInfinity, --left;
+      has_candidate[copies.first[k]] = true;
+    }
+    return whole.with_preferences(std::move(preferences));
+  }
+
   Solution solve_free(const Problem& whole, const Aim& aim) {
-    pose_free(whole);
+    pose_free(constraints_.has_sizes() ? with_one_candidate_among_copies(whole) : whole);
     std::optional<Index> count = count_;
     if (count) *count -= static_cast<Index>(fixed_.size());
     if (free_ && constraints_.sites && !count && !rules_.wants_fewest()) {
