@@ -63,8 +63,9 @@ def test_ctrl_c_cuts_each_call_short(name, call, ctrl_c, monkeypatch):
 
     monkeypatch.setattr(_core, name, interrupted)
     # Only the calling thread looks, and another could take all the work of so small a job.
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
     with pytest.raises(KeyboardInterrupt):
-        call(n_threads=1)
+        call()
     assert returned == [None]
 
 
