@@ -34,7 +34,7 @@ def from_callable(items: Any, function: Callable[[Any, Any], ArrayLike]) -> _cor
     def block(rows: Indices, columns: Indices) -> Floats:
         nonlocal has_worked
         try:
-            values = _checked_block(function(items[rows], items[columns]), len(rows), len(columns))
+            values = checked_block(function(items[rows], items[columns]), len(rows), len(columns))
         except Exception as error:
             if has_worked or not _takes_one_pair(function, items):
                 raise
@@ -49,7 +49,7 @@ def from_callable(items: Any, function: Callable[[Any, Any], ArrayLike]) -> _cor
     return _core.from_function(items.shape[0], block, _first_equal(items))
 
 
-def _checked_block(returned: Any, *shape: int) -> Floats:
+def checked_block(returned: Any, *shape: int) -> Floats:
     values = _checks.floats("the result of affinity(A, B)", returned)
     if values.shape != shape:
         raise ValueError(

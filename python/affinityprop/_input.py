@@ -51,7 +51,7 @@ def read(
         # A condensed Series names its pairs.
         index = None
     if preference is not None:
-        preference = _preference(preference, n, index)
+        preference = checked_preference(preference, n, index)
     given = Input(
         source,
         weights(sample_weight, n, index),
@@ -117,7 +117,7 @@ def _per_point(name: str, values: Any, n: int, index: Any) -> Floats:
     return array
 
 
-def _preference(values: Any, n: int, index: Any) -> float | Floats:
+def checked_preference(values: Any, n: int, index: Any) -> float | Floats:
     array = _per_point("preference", values, n, index)
     return array if array.ndim else float(array)
 

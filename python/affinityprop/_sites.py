@@ -166,7 +166,7 @@ def _between(customers: Any, sites: Any, function: Callable[[Any, Any], Any]) ->
         down, across = np.flatnonzero(rows < n), np.flatnonzero(columns >= n)
         if down.size and across.size:
             returned = function(customers[rows[down]], sites[columns[across] - n])
-            values[np.ix_(down, across)] = _blocks._checked_block(returned, down.size, across.size)
+            values[np.ix_(down, across)] = _blocks.checked_block(returned, down.size, across.size)
         return values
 
     return _core.from_function(size, block, np.arange(size))

@@ -79,7 +79,7 @@ def _preference(
 ) -> float | Floats | None:
     """None asks for the fewest clusters again."""
     if given is not None:
-        return _input._preference(given, n, names)
+        return _input.checked_preference(given, n, names)
     if is_fewest:
         return None
     preferences = np.asarray(old.preference)
