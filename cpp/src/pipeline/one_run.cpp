@@ -37,15 +37,12 @@ Assignment at_best_count(Job& job, const Problem& problem, Assignment best) {
   const auto count = static_cast<Index>(best.exemplars.size());
   if (count > kFewClusters || has_long_lists(problem, effective_count(best.labels))) return best;
   const std::vector<Index> start = best.exemplars;
+  const bool may_drop = count > 1 && probe(problem, best, 0).drop_gain > -kInfinity;
   for (Index other : {count - 1, count + 1}) {
-    if (other < 1 || other > static_cast<Index>(job.candidates().size())) continue;
-    try {
-      const CountedExemplars moved = local_search_at_count(problem, start, other, 0, job.lists());
-      Assignment found = assign(problem, local_search(problem, moved.exemplars, job.lists()));
-      if (found.net_similarity > best.net_similarity) best = std::move(found);
-    } catch (const TooFewExemplars&) {
-      // Forbidden links close this way.
-    }
+    if (other < count ? !may_drop : other > static_cast<Index>(job.candidates().size())) continue;
+    const CountedExemplars moved = local_search_at_count(problem, start, other, 0, job.lists());
+    Assignment found = assign(problem, local_search(problem, moved.exemplars, job.lists()));
+    if (found.net_similarity > best.net_similarity) best = std::move(found);
   }
   return best;
 }
@@ -77,8 +74,7 @@ Solution solve(Job& job, double shift, bool is_tied) {
       (job.refines() && (run.oscillated || is_tied))) {
     found = assign(problem, local_search(problem, std::move(found.exemplars), job.lists()));
   }
-  if (is_unfinished && !job.stopped() && !problem.similarity().traits().sparse)
-    found = at_best_count(job, problem, std::move(found));
+  if (is_unfinished && !job.stopped()) found = at_best_count(job, problem, std::move(found));
   run.oscillated |= is_false;
   return {shift, std::move(run), std::move(found)};
 }
