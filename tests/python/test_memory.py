@@ -77,7 +77,7 @@ except MemoryError as error:
 print(ap.cluster(X, n_threads=1).converged)
 """
     error, converged = output_of(script).splitlines()
-    assert "leave engine" in error
+    assert 'engine="pruned"' in error
     assert converged == "True"
 
 
