@@ -11,6 +11,7 @@ constexpr std::size_t kSegment = 2048;
 }  // namespace
 
 double offset_bar(const Query& query) {
+  if (query.known_above == -kInfinity || query.floor == kInfinity) return kInfinity;
   const double rounding = 0x1p-50 * (std::abs(query.floor) + std::abs(query.known_above));
   return query.floor - query.known_above - rounding;
 }
