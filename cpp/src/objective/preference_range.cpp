@@ -9,6 +9,25 @@ namespace {
 /// Rows between two checks of whether a pair can still win. A multiple of kLanes.
 constexpr std::size_t kStretch = 128, kLanes = 8;
 
+/// Each point's weighted similarity to its best candidate, for the given `rows`; -inf for the rest.
+std::vector<double> best_links(const Problem& problem, Indices rows) {
+  const Nearest best =
+      nearest(problem.similarity(), rows, problem.candidates(), 1, problem.runtime());
+  std::vector<double> links(problem.size(), -kInfinity);
+  for (std::size_t j = 0; j < rows.size(); ++j)
+    links[rows[j]] = problem.weights()[rows[j]] * best.similarities[j];
+  return links;
+}
+
+double highest_shift(const Problem& problem, const std::vector<double>& row_maxima) {
+  double highest = -kInfinity;
+  for (Index k : problem.candidates()) {
+    const double option = std::max(row_maxima[k], problem.outside_offer(k));
+    highest = std::max(highest, option - problem.preferences()[k]);
+  }
+  return highest;
+}
+
 double best_single_sum(const Problem& problem) {
   const std::vector<double>& preferences = problem.preferences();
   std::vector<double> sums(problem.size());
@@ -84,15 +103,13 @@ double best_pair_sum(const Problem& problem, const std::vector<double>& row_maxi
 
 }  // namespace
 
+double highest_shift(const Problem& problem) {
+  return highest_shift(problem, best_links(problem, problem.candidates()));
+}
+
 PreferenceRange preference_range(const Problem& problem, bool exact) {
-  std::vector<double> row_maxima = nearest(problem.similarity(), index_range(0, problem.size()),
-                                           problem.candidates(), 1, problem.runtime())
-                                       .similarities;
-  for (Index i = 0; i < problem.size(); ++i) row_maxima[i] *= problem.weights()[i];
-  PreferenceRange range = {-kInfinity, -kInfinity};
-  for (Index k : problem.candidates()) {
-    range.high = std::max(range.high, row_maxima[k] - problem.preferences()[k]);
-  }
+  const std::vector<double> row_maxima = best_links(problem, index_range(0, problem.size()));
+  PreferenceRange range = {-kInfinity, highest_shift(problem, row_maxima)};
   const double single = best_single_sum(problem);
   if (single == -kInfinity || problem.candidates().size() < 2) return range;
   range.low = single - (exact ? best_pair_sum : pair_sum_bound)(problem, row_maxima);

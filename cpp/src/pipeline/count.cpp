@@ -80,20 +80,6 @@ std::pair<double, Run> search(Job& job, Index count, Guess guess) {
   return best;
 }
 
-/// The shift above which every candidate would stand alone; -inf if none has a link to another.
-double highest_shift(const Problem& problem) {
-  const std::vector<Index>& candidates = problem.candidates();
-  const Nearest best = nearest(problem.similarity(), candidates, candidates, 1, problem.runtime());
-  double highest = -kInfinity;
-  for (std::size_t j = 0; j < candidates.size(); ++j) {
-    const Index k = candidates[j];
-    const double option =
-        std::max(problem.weights()[k] * best.similarities[j], problem.outside_offer(k));
-    highest = std::max(highest, option - problem.preferences()[k]);
-  }
-  return highest;
-}
-
 /// The best single exemplar is the medoid, which takes no messages and no lists.
 std::optional<Solution> single_cluster(const Job& job) {
   const double low = preference_range(job.unshifted()).low;
