@@ -17,8 +17,14 @@ _PIECE = 1 << 20
 
 def members(data: Any, runtime: Runtime | None = None) -> Any:
     """For Jaccard: rows of numbers, whose non-zero columns are the members, or else sets."""
-    if sparse.issparse(data) or (column := _collections(data)) is None:
-        return _numbers(data, runtime)
+    column = _column(data)
+    return _numbers(data, runtime) if column is None or _are_numbers(column) else sets(data)
+
+
+def sets(data: Any) -> Any:
+    """Each item as a set, whatever their lengths. What has no such items stays as it is."""
+    if (column := _column(data)) is None:
+        return data
     for row, item in enumerate(column):
         if not isinstance(item, Set | list | tuple | np.ndarray):
             raise ValueError(
@@ -28,19 +34,25 @@ def members(data: Any, runtime: Runtime | None = None) -> Any:
     return np.fromiter(map(frozenset, column), object, len(column))
 
 
-def _collections(data: Any) -> Any:
-    """The data's one column, unless it is vectors: lists of numbers, all of one length."""
+def _column(data: Any) -> Any:
+    """The data's items, if they are Python's objects."""
     if _tables.is_table(data):
         frame = _tables.frame(data)
         data = _tables.values(frame[:, 0]) if frame.shape[1] == 1 else None
-    if not isinstance(data, list | tuple):
-        data = np.asarray(data)
-        if data.dtype.kind != "O" or not data.ndim:
-            return None
-    if all(np.isscalar(item) and not isinstance(item, str) for item in data):
+    if isinstance(data, list | tuple):
+        return data
+    if sparse.issparse(data):
         return None
-    are_vectors = all(map(_checks.is_vector, data)) and len(set(map(len, data))) == 1
-    return None if are_vectors and not any(isinstance(each, str) for each in data[0]) else data
+    array = np.asarray(data)
+    return array if array.dtype.kind == "O" and array.ndim else None
+
+
+def _are_numbers(column: Any) -> bool:
+    """Whether the items are numbers, or lists of numbers that all have one length."""
+    if all(np.isscalar(item) and not isinstance(item, str) for item in column):
+        return True
+    are_vectors = all(map(_checks.is_vector, column)) and len(set(map(len, column))) == 1
+    return are_vectors and not any(isinstance(each, str) for each in column[0])
 
 
 def _numbers(data: Any, runtime: Runtime | None) -> Any:

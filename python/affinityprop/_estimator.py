@@ -6,20 +6,17 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import (
-    ClassNamePrefixFeaturesOutMixin,
-    TransformerMixin,
-)
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from . import _affinities, _checks, _constraints, _core, _input, _mistakes, _tables, _updates
+from . import _affinities, _constraints, _core, _input, _mistakes, _updates
 from ._cluster import cluster
 from ._constraints import Constraints
 from ._nearest_exemplar import NearestExemplar
 from ._pairs import Pairs
 from ._result import Clustering
-from ._settings import Settings
+from ._settings import is_per_point
 from ._types import Affinity, Floats, Indices, Seed
 
 
@@ -47,9 +44,8 @@ class AffinityPropagation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Nea
         As in every scikit-learn estimator.
     """
 
-    # Older pickles fall back on these defaults.
+    # Older pickles fall back on this default.
     constraints: Constraints | None = None
-    _is_fewest = False
 
     def __init__(
         self,
@@ -120,11 +116,7 @@ class AffinityPropagation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Nea
         `sample_weight` and `preference` may be given here, in place of the constructor's, so that
         cross-validation splits them along with `X`.
         """
-        options = {name: getattr(self, name) for name in _KEYWORDS}
-        if sample_weight is not None:
-            options["sample_weight"] = sample_weight
-        if preference is not None:
-            options["preference"] = preference
+        options = self._keywords(sample_weight=sample_weight, preference=preference)
         if self.n_clusters is not None and np.isscalar(options["preference"]):
             # scikit-learn's estimator checks set both.
             _mistakes.warn("n_clusters decides the preference, so the one given is ignored")
@@ -132,7 +124,6 @@ class AffinityPropagation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Nea
         X = self._validated(X, reset=True)
         result = cluster(X, **options)
         self._keep(X, result)
-        self._is_fewest = self.constraints is not None and Settings(**options).wants_fewest
         return self._show(result)
 
     @available_if(_takes_points)  # type: ignore[untyped-decorator]
@@ -151,26 +142,16 @@ class AffinityPropagation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Nea
         """
         if not hasattr(self, "result_"):
             return self.fit(X, y, sample_weight, preference)
-        options = {name: getattr(self, name) for name in _KEYWORDS}
         for name, given in (("sample_weight", sample_weight), ("preference", preference)):
-            if given is None and np.ndim(options[name]):
+            if given is None and is_per_point(getattr(self, name)):
                 raise ValueError(f"{name} was set for each point: pass the new points' {name} too")
-        if sample_weight is not None:
-            options["sample_weight"] = sample_weight
-        options["preference"] = preference
-        X = self._validated(X, reset=False)
-        if self._is_longitude_first and not _tables.is_table(X):
-            X = self._swapped(_checks.points(X))
-        centers = self._swapped(self.cluster_centers_)
-        result, centers = _updates.update(
-            self.result_, centers, X, options, self._scale, self._is_fewest
-        )
+        options = self._keywords(sample_weight=sample_weight) | {"preference": preference}
+        X, centers = self._beside_centers(X)
+        result, centers = _updates.update(self.result_, centers, X, options, self._scale)
         if sparse.isspmatrix(self.cluster_centers_):
             centers = sparse.csr_matrix(centers)
-        self.cluster_centers_, self.cluster_centers_indices_ = (
-            self._swapped(centers),
-            result.exemplars,
-        )
+        self.cluster_centers_ = self._swapped(centers)
+        self.cluster_centers_indices_ = result.exemplars
         self.__dict__.pop("_training", None)
         return self._show(result)
 
@@ -184,11 +165,15 @@ class AffinityPropagation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Nea
         least = _constraints.least_similarity(rules, self.affinity, self.power, X)
         if least is None:
             return super().predict(X)
-        check_is_fitted(self)
-        if not self.result_.n_clusters:
+        if not self._n_features_out:
             return np.full(_input.length(X), -1)
-        labels, best = self._to_exemplars(X).nearest(1)
-        return np.where(best[:, 0] >= _core.lowest_link(least), labels[:, 0], -1).astype(np.intp)
+        labels, best = self._nearest(X)
+        return np.where(best >= _core.lowest_link(least), labels, -1).astype(np.intp)
+
+    def _keywords(self, **given: Any) -> dict[str, Any]:
+        """Those of `cluster`: the constructor's, but for the ones given here."""
+        own = {name: getattr(self, name) for name in _KEYWORDS}
+        return own | {name: value for name, value in given.items() if value is not None}
 
     def _show(self, result: Clustering) -> "AffinityPropagation":
         self.result_ = result
@@ -200,6 +185,8 @@ class AffinityPropagation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Nea
 
     def transform(self, X: Any) -> Floats:
         """Each new point's similarity to each exemplar; -inf where it has no link."""
+        if not self._n_features_out:
+            return np.empty((_input.length(X), 0))
         return self._to_exemplars(X).matrix()
 
     def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
@@ -209,6 +196,8 @@ class AffinityPropagation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Nea
         next. The exemplars themselves, points without a link, and a single cluster score 0. A
         similarity's distance is how far it lies below the highest.
         """
+        if not self._n_features_out:
+            return 0.0
         labels, best = self._to_exemplars(X).nearest(2)
         weights = _input.weights(sample_weight, len(labels), _input.row_names(X))
         power = _affinities.exponent(self.affinity, self.power)
@@ -216,6 +205,7 @@ class AffinityPropagation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Nea
 
     @property
     def _n_features_out(self) -> int:
+        check_is_fitted(self)
         return len(self.cluster_centers_indices_)
 
     def __getattr__(self, name: str) -> Any:

@@ -12,7 +12,10 @@ from ._core import Runtime, Triangle
 from ._types import Floats
 
 _WHOLE = "A whole square matrix"
-_NEGATIVE = 'distances cannot be negative. For similarities, pass affinity="precomputed"'
+# scikit-learn's checks look for the first words.
+_NEGATIVE = (
+    'Negative values in data are no distances. For similarities, pass affinity="precomputed"'
+)
 # How far below zero rounding may leave a distance, such as 1 - cosine.
 _ROUNDING = 1e-5
 
@@ -55,6 +58,16 @@ def is_condensed(data: Any) -> bool:
     else:
         is_vector = len(getattr(data, "shape", ())) == 1 and np.asarray(data).dtype.kind in "biuf"
     return is_vector and len(data) > 0 and math.isqrt(8 * len(data) + 1) ** 2 == 8 * len(data) + 1
+
+
+def is_half(data: Any, n: int) -> bool:
+    """Whether it is a condensed vector or a padded triangle of `n` points."""
+    if is_condensed(data):
+        return len(data) == n * (n - 1) // 2
+    if isinstance(data, list | tuple):
+        data = _checks.table(data)
+    is_square = getattr(data, "shape", None) == (n, n) and not sparse.issparse(data)
+    return is_square and _filled_half(_checks.table(data)) != Triangle.whole
 
 
 def require_distances(matrix: Any) -> None:

@@ -9,11 +9,11 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import _affinities, _checks, _graphs, _tables
+from . import _affinities, _checks, _discrete, _graphs, _matrices, _tables
 from ._affinities import is_precomputed
 from ._pairs import Links, Pairs
 from ._result import Clustering
-from ._types import Affinity, Indices
+from ._types import Affinity, Floats, Indices
 
 
 class NearestExemplar(ClusterMixin, BaseEstimator):
@@ -23,6 +23,7 @@ class NearestExemplar(ClusterMixin, BaseEstimator):
     power: float | None
     n_threads: int | None
     client: Any
+    labels_: Indices
 
     # What new points are compared by. Older pickles fall back on these defaults.
     _scale: _affinities.Scale | None = None
@@ -35,13 +36,23 @@ class NearestExemplar(ClusterMixin, BaseEstimator):
         If precomputed, `X` relates the new points to the training points: by label where both
         have labels, and otherwise by position.
         """
-        labels = self._to_exemplars(X).nearest(1)[0][:, 0]
+        labels = self._nearest(X)[0]
         if labels.min() < 0:
             raise ValueError(
                 f"point {labels.argmin()} has no link to any exemplar: its similarities to them "
                 "are -inf, or absent from a sparse matrix"
             )
         return labels.astype(np.intp)
+
+    def _nearest(self, X: Any) -> tuple[Indices, Floats]:
+        """Each point's label and its similarity to that exemplar; -1 and -inf without a link."""
+        pairs = self._to_exemplars(X)
+        labels, best = pairs.nearest(1)
+        labels, best = labels[:, 0], best[:, 0]
+        if isinstance(pairs, Links) and pairs.has_same_points:
+            # An exemplar is its own, whatever the diagonal holds.
+            labels[pairs.columns], best[pairs.columns] = np.arange(len(pairs.columns)), np.inf
+        return labels, best
 
     def _keep(self, X: Any, result: Clustering) -> None:
         self.cluster_centers_indices_ = result.exemplars
@@ -76,23 +87,36 @@ class NearestExemplar(ClusterMixin, BaseEstimator):
         X = _tables.gathered(X, self.client)
         if is_precomputed(self.affinity):
             return self._links(X)
+        X, centers = self._beside_centers(X)
+        return Pairs(X, centers, self.affinity, self.power, self.n_threads, self._scale)
+
+    def _beside_centers(self, X: Any) -> tuple[Any, Any]:
+        """New points and the exemplars, in one form."""
+        if self.affinity == "jaccard" and self.cluster_centers_.ndim == 1:
+            # Lists that happen to have one length would be read as rows.
+            X = _discrete.sets(X)
         X = self._validated(X, reset=False)
         if self._is_longitude_first and not _tables.is_table(X):
             X = self._swapped(_checks.points(X))
-        centers = self._swapped(self.cluster_centers_)
-        return Pairs(X, centers, self.affinity, self.power, self.n_threads, self._scale)
+        return X, self._swapped(self.cluster_centers_)
 
     def _links(self, X: Any) -> Links:
-        columns, labels = self.cluster_centers_indices_, _graphs.node_names(X)
-        labels = _tables.column_names(X) if labels is None else labels
-        if X is getattr(self, "_training", None) or _graphs.is_networkx(X):
+        nodes, n = _graphs.node_names(X), len(self.labels_)
+        labels: Any = _tables.column_names(X) if nodes is None else nodes
+        is_by_label = labels is not None and self._column_labels is not None
+        if has_same_points := nodes is not None or _matrices.is_half(X, n):
             X = _affinities.checked(X, self.affinity)
-        elif labels is None or self._column_labels is None:
+        elif not is_by_label:
             X = self._validated(X, reset=False)
-        if labels is not None and self._column_labels is not None:
+        columns = self.cluster_centers_indices_
+        if is_by_label:
             order = _tables.positions(self._column_labels, labels, "each column of X")
             columns = columns if order is None else np.array(order)[columns]
-        return Links(X, columns, _affinities.exponent(self.affinity, self.power))
+        elif np.shape(X)[1:] != (n,):
+            raise ValueError(
+                f"X must have a column for each of the {n} training points, not shape {np.shape(X)}"
+            )
+        return Links(X, columns, _affinities.exponent(self.affinity, self.power), has_same_points)
 
     def _swapped(self, places: Any) -> Any:
         """Between the training data's order of coordinates and ours."""
@@ -116,8 +140,10 @@ class NearestExemplar(ClusterMixin, BaseEstimator):
         if _is_flat(X) and (reset or not is_precomputed(self.affinity)):
             return X
         keeps_form = _tables.is_table(X) or _is_lazy(X) or np.ma.is_masked(X)
-        skip = is_clean or keeps_form or _affinities.takes_objects(self.affinity)
-        skip = skip or isinstance(X, list | tuple | _graphs.NamedGraph)
+        keeps_form = keeps_form or isinstance(X, list | tuple | _graphs.NamedGraph)
+        is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biufc"
+        has_objects = _affinities.takes_objects(self.affinity) and not is_numeric
+        skip = is_clean or keeps_form or has_objects or callable(self.affinity)
         return validate_data(
             self, X, reset=reset, skip_check_array=skip, accept_sparse=True, ensure_all_finite=False
         )
@@ -127,6 +153,7 @@ class NearestExemplar(ClusterMixin, BaseEstimator):
         tags.input_tags.pairwise = is_precomputed(self.affinity)
         tags.input_tags.sparse = _affinities.takes_sparse(self.affinity)
         tags.input_tags.string = self.affinity in ("levenshtein", "gower", "hamming")
+        tags.input_tags.positive_only = self.affinity == "distances"
         tags.input_tags.allow_nan = self.affinity == "gower"
         return tags
 

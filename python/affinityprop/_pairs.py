@@ -115,23 +115,27 @@ class Pairs:
 
 
 class Links:
-    """Some columns of precomputed similarities, or with a `power` of distances."""
+    """Some columns of precomputed similarities, or with a `power` of distances.
 
-    def __init__(self, block: Any, columns: Indices, power: float | None) -> None:
+    `has_same_points` says that row k and column k are one point.
+    """
+
+    def __init__(
+        self, block: Any, columns: Indices, power: float | None, has_same_points: bool
+    ) -> None:
         block = _checks.sparse_rows(block) if sparse.issparse(block) else _checks.table(block)
         if power:
             _matrices.require_distances(block)
         elif not (block.data if sparse.issparse(block) else block).max(initial=0) < np.inf:
             raise ValueError("X has a similarity of NaN or +inf; use -inf to forbid a link")
-        self._block, self._columns, self._power = block, columns, power
+        self._block, self._power = block, power
+        self.columns, self.has_same_points = columns, has_same_points
 
     def matrix(self) -> Floats:
-        values = self._block[:, self._columns]
+        values = self._block[:, self.columns]
         if sparse.issparse(values):
-            links, values = (
-                values.tocoo(),
-                np.full(values.shape, np.inf if self._power else -np.inf),
-            )
+            links = values.tocoo()
+            values = np.full(values.shape, np.inf if self._power else -np.inf)
             values[links.row, links.col] = links.data
         return _matrices.similarities(values, self._power) if self._power else values.astype(float)
 
@@ -145,7 +149,7 @@ class Links:
                 found[:, rank], best[:, rank] = values.argmax(axis=1), values.max(axis=1)
                 values[everyone, found[:, rank]] = -np.inf
         else:
-            links = self._block[:, self._columns].tocoo()
+            links = self._block[:, self.columns].tocoo()
             values = _matrices.similarities(links.data, self._power) if self._power else links.data
             order = np.lexsort((links.col, -values, links.row))
             ranks = np.arange(len(order)) - links.row[order].searchsorted(links.row[order])

@@ -66,10 +66,13 @@ class Clustering:
     oscillated: bool = False
     # Whether the run had `n_clusters`.
     _counted: bool = False
+    # Whether it aimed at the fewest clusters that keep a limit.
+    _is_fewest: bool = False
     # The data, if it was strings.
     _texts: Any = None
     # Its name, unless it was a function.
     _affinity: str | None = None
+    _power: float | None = None
 
     @property
     def n_clusters(self) -> int:

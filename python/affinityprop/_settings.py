@@ -78,7 +78,7 @@ class Settings:
         preference, quantile = self.preference, self.preference_quantile
         # Beside a count, only a preference for each point says anything.
         counts = self.n_clusters is not None and (
-            preference is None or not _is_per_point(preference)
+            preference is None or not is_per_point(preference)
         )
         if (preference is not None) + (quantile is not None) + counts > 1:
             raise ValueError(
@@ -104,14 +104,6 @@ class Settings:
             raise ValueError(f"{option} needs all messages on one machine: drop it, or client")
 
     @property
-    def wants_fewest(self) -> bool:
-        """Whether a limit alone decides the number of clusters."""
-        rules = self.constraints
-        if rules is None or (rules.max_distance is None and rules.min_similarity is None):
-            return False
-        return self.preference is self.preference_quantile is self.n_clusters is None
-
-    @property
     def chosen_stopping(self) -> list[str]:
         """The options on which convergence depends that are not at their defaults."""
         names = ("damping", "convergence", "convergence_iter", "max_iter")
@@ -127,7 +119,7 @@ class Settings:
         return 'assign="criterion"' if self.assign == "criterion" else None
 
 
-def _is_per_point(values: Any) -> bool:
+def is_per_point(values: Any) -> bool:
     return (
         isinstance(values, Sized) and not isinstance(values, str) and getattr(values, "ndim", 1) > 0
     )

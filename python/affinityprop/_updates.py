@@ -25,12 +25,10 @@ def update(
     data: Any,
     options: dict[str, Any],
     scale: Scale | None,
-    is_fewest: bool,
 ) -> tuple[Clustering, Any]:
     """Clusters `data` with the old exemplars fixed. `options` are the keywords of `cluster`.
 
-    `is_fewest` says that the first fit aimed at the fewest clusters. Returns the clustering
-    of all the points so far, and its `centers`.
+    Returns the clustering of all the points so far, and its `centers`.
     """
     affinity, power = options["affinity"], options["power"]
     rules = options["constraints"] or Constraints()
@@ -39,7 +37,7 @@ def update(
     new, names = _affinities.checked(data, affinity), _input.row_names(data)
     n = new.shape[0]
     weights = _input.weights(options["sample_weight"], n, names)
-    preference = _preference(old, options["preference"], is_fewest, n, names)
+    preference = _preference(old, options["preference"], n, names)
 
     # Only the exemplars that are some new point's best two take part, however many there are.
     near = np.arange(0)
@@ -74,16 +72,16 @@ def update(
     return _extended(old, found, near, gained, names, new), centers
 
 
-def _preference(
-    old: Clustering, given: Any, is_fewest: bool, n: int, names: Any
-) -> float | Floats | None:
+def _preference(old: Clustering, given: Any, n: int, names: Any) -> float | Floats | None:
     """None asks for the fewest clusters again."""
     if given is not None:
         return _input.checked_preference(given, n, names)
-    if is_fewest:
+    if old._is_fewest:
         return None
     preferences = np.asarray(old.preference)
-    return float(np.median(preferences[old.exemplars]) if preferences.ndim else preferences)
+    if preferences.ndim:
+        preferences = preferences[old.exemplars if old.n_clusters else preferences > -np.inf]
+    return float(np.median(preferences))
 
 
 def _extended(

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,7 +53,10 @@ LABELS_FOLLOW_THE_ROWS = {
     [
         ("euclidean", set()),
         ("cosine", set()),
+        ("gower", set()),
+        ("seuclidean", set()),
         ("precomputed", {"check_clustering", "check_estimators_nan_inf"}),
+        ("distances", {"check_clustering", "check_estimators_nan_inf"}),
     ],
 )
 def test_scikit_learns_estimator_checks_pass(affinity, fed_non_square_data):
@@ -189,6 +193,24 @@ def test_predict_takes_similarities_to_the_training_points(container):
     block[3] = np.nan
     with pytest.raises(ValueError, match="NaN"):
         model.predict(container(block))
+
+
+@pytest.mark.parametrize(
+    ("affinity", "data"),
+    [
+        ("distances", np.tril(-S)),
+        ("distances", pd.DataFrame(np.triu(-S))),
+        ("distances", squareform(-S)),
+        ("precomputed", np.tril(np.exp(S / 9), -1)),
+        ("precomputed", nx.karate_club_graph()),
+    ],
+    ids=["triangle", "frame", "condensed", "empty diagonal", "networkx"],
+)
+def test_a_pickle_predicts_the_labels_of_half_a_matrix_or_a_named_graph(affinity, data):
+    model = ap.AffinityPropagation(affinity=affinity, n_clusters=8).fit(data)
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(data), model.labels_)
+    with pytest.raises(ValueError, match=r"\b(120|34)\b"):
+        model.predict(np.ones((3, 130)))
 
 
 @pytest.mark.parametrize("affinity", ["euclidean", "precomputed"])

@@ -83,14 +83,14 @@ def test_the_zeros_that_pad_blocks_are_no_links():
 @pytest.mark.parametrize(
     ("data", "affinity", "message"),
     [
-        (-GAPS, "distances", 'negative.*affinity="precomputed"'),
+        (-GAPS, "distances", 'Negative.*affinity="precomputed"'),
         (sparse.csr_array([[0, 1], [np.nan, 0]]), "distances", "NaN at row 1, column 0"),
         (
             pd.DataFrame([[0, 1, 2], [1, 0, None], [2, 3, 0]], list("abc"), list("abc")),
             "distances",
             r"row 1 \('b'\), column 'c'",
         ),
-        (-np.ones(6), "distances", 'negative.*affinity="precomputed"'),
+        (-np.ones(6), "distances", 'Negative.*affinity="precomputed"'),
         (np.ones(7), "distances", r"n \(n - 1\) / 2"),
         (squareform(GAPS), "euclidean", 'affinity="distances" if it comes from pdist'),
         (np.ones((9, 3)), "precomputed", "square.*from_pairs"),

@@ -82,6 +82,28 @@ def test_values_for_each_point_must_come_with_the_new_points():
     assert model.result_.preference[-1] == -5
 
 
+def test_weights_by_label_are_not_reused_for_new_points():
+    model = ap.AffinityPropagation(sample_weight=dict.fromkeys(range(9), 2)).fit(LINE)
+    with pytest.raises(ValueError, match="new points' sample_weight"):
+        model.partial_fit([[90.0], [91]])
+
+
+def test_lists_of_one_length_are_sets_to_a_model_of_sets():
+    model = ap.AffinityPropagation(affinity="jaccard")
+    model.fit([[1, 2], [1, 2, 3], [2, 3], [7, 8], [7, 8, 9], [8, 9]])
+    assert model.predict([[7, 9]]).tolist() == [1]
+    assert model.partial_fit([[1, 3], [7, 9]]).labels_[6:].tolist() == [0, 1]
+
+
+def test_a_model_that_has_only_outliers_still_answers():
+    rules = ap.Constraints(max_distance=0.5, outliers=True)
+    model = ap.AffinityPropagation(preference=np.full(9, -1.0), constraints=rules).fit(LINE)
+    assert (model.transform(LINE).shape, model.score(LINE)) == ((9, 0), 0)
+    assert model.predict(LINE[:2]).tolist() == [-1, -1]
+    model.set_params(preference=None).partial_fit(np.full((8, 1), 90.0))
+    assert model.cluster_centers_.tolist() == [[90]]
+
+
 def test_what_an_update_cannot_do_is_named():
     sized = ap.AffinityPropagation(constraints=ap.Constraints(max_size=3)).fit(LINE)
     with pytest.raises(ValueError, match="cannot keep min_size or max_size"):

@@ -74,6 +74,8 @@ struct Clustering : Membership {
   Run run;
   /// Whether the callback ended the run.
   bool stopped = false;
+  /// Whether the aim was the fewest clusters that keep a limit.
+  bool is_fewest = false;
   /// With `certify`: no clustering that the options allow has a higher net similarity.
   std::optional<double> upper_bound;
 };

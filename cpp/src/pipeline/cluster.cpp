@@ -106,7 +106,9 @@ class Pipeline {
     rules_->amend(rows_);
     const std::vector<double> preferences = by_row({});
     make_job(rows_.interchangeable(preferences, kLargestMagnitude), preferences);
-    return finish(solved({}, nullptr), {0});
+    Clustering result = finish(solved({}, nullptr), {0});
+    result.is_fewest = true;
+    return result;
   }
 
   std::vector<double> useful_preferences() {
