@@ -218,6 +218,39 @@ def test_options_match_one_machine(client, precomputed, options):
         check(client, blobs(400), **options)
 
 
+@pytest.mark.parametrize(
+    ("rules", "options", "uses_workers"),
+    [
+        ({"fixed": [3, 200]}, {"certify": True}, True),
+        ({"fixed": [3]}, {"n_clusters": 30}, True),
+        ({"min_size": 20, "max_size": 60}, {}, True),
+        ({"max_distance": 2}, {"preference": -20}, False),
+        ({"max_distance": 2}, {}, False),
+    ],
+    ids=["fixed", "count", "sizes", "limit", "fewest"],
+)
+def test_rules_match_one_machine(client, traffic, rules, options, uses_workers):
+    check(client, blobs(400), constraints=ap.Constraints(**rules), engine="pruned", **options)
+    assert bool(traffic) == uses_workers
+
+
+def test_outliers_in_a_dask_matrix_match_one_machine(client):
+    matrix, rules = similarities(blobs(400)), ap.Constraints(min_similarity=-4, outliers=True)
+    run = partial(ap.cluster, affinity="precomputed", preference=-20, constraints=rules, **SHORT)
+    # One machine stores the links within the limit, so its messages round differently.
+    spread, alone = run(da.from_array(matrix, (90, -1)), client=client), run(matrix)
+    assert -1 in alone.labels
+    np.testing.assert_array_equal(spread.labels, alone.labels)
+    np.testing.assert_array_equal(spread.similarity, alone.similarity)
+
+
+def test_sites_match_one_machine(client, traffic):
+    customers, sites = np.split(blobs(1600), [1500])
+    alone = ap.choose_sites(customers, sites, opening_cost=30)
+    assert_same(ap.choose_sites(customers, sites, opening_cost=30, client=client), alone)
+    assert len(traffic) > alone.n_iter
+
+
 def test_progress_is_shown_and_a_callback_can_stop_the_run(client, capsys):
     with pytest.warns(ConvergenceWarning):
         result = check(client, blobs(), verbose=True, callback=lambda p: p.iteration == 4)

@@ -13,7 +13,7 @@ from operator import methodcaller
 import pytest
 from brute_force import blobs
 from numpy.testing import assert_array_equal
-from processes import on_linux, output_of
+from processes import START, on_linux, output_of
 
 import affinityprop as ap
 from affinityprop import _core, _progress
@@ -108,17 +108,25 @@ def test_concurrent_calls_give_the_results_of_separate_ones():
 
 @on_linux
 @with_openmp
-def test_a_forked_worker_uses_threads_after_its_parent_has():
-    script = """
-import multiprocessing
+@pytest.mark.parametrize("method", ["fork", "forkserver"])
+def test_a_forked_worker_uses_threads_after_its_parent_has(method, tmp_path):
+    # A fork server imports this module, and so has used threads before it forks.
+    (tmp_path / "job.py").write_text(f"""{START}
 def run(_):
     before = threads()
     return ap.cluster(X, n_threads=3).net_similarity, threads() - before
 expected = run(0)
-with multiprocessing.get_context("fork").Pool(1) as pool:
-    print(pool.map_async(run, [0]).get(100) == [expected], expected[1])
+""")
+    script = f"""
+import multiprocessing, os
+os.chdir({str(tmp_path)!r})
+import job
+context = multiprocessing.get_context({method!r})
+multiprocessing.set_forkserver_preload(["job"])
+with context.Pool(1) as pool:
+    print(pool.map_async(job.run, [0]).get(100) == [job.expected], job.expected[1])
 """
-    assert output_of(script) == "True 2\n"
+    assert output_of(script, start="") == "True 2\n"
 
 
 @on_linux
