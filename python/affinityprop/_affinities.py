@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse, special
 
-from . import _blocks, _checks, _core, _discrete, _gower, _graphs, _matrices
+from . import _blocks, _checks, _core, _discrete, _gower, _graphs, _matrices, _tables
 from ._remedies import remedy
 from ._types import Affinity, Floats
 
@@ -92,13 +92,7 @@ def is_computed_distance(affinity: object) -> bool:
 
 def takes_objects(affinity: Affinity) -> bool:
     """Whether the data may be other than a table of numbers."""
-    return callable(affinity) or affinity in (
-        "levenshtein",
-        "gower",
-        "jaccard",
-        "hamming",
-        "matching",
-    )
+    return callable(affinity) or affinity in (*_DISCRETE, "matching", "gower")
 
 
 def takes_sparse(affinity: Affinity) -> bool:
@@ -122,6 +116,24 @@ def checked(data: Any, affinity: Affinity, runtime: _core.Runtime | None = None)
         if words := remedy(data, affinity, is_precomputed(affinity)):
             raise ValueError(f"{error}. {words[0].upper()}{words[1:]}") from None
         raise
+
+
+def in_order_of(data: Any, other: Any, affinity: Affinity) -> Any:
+    """`other`, with its columns matched by name to those of `data` if both are tables."""
+    wanted, names = _tables.column_names(data), _tables.column_names(other)
+    if affinity == "haversine" or wanted is None or names is None or wanted == names:
+        return other
+    if set(wanted) == set(names):
+        return _tables.frame(other)[:, [names.index(name) for name in wanted]].to_native()
+    moved = [
+        name for name, there in zip(wanted, names, strict=False) if name != there and name in names
+    ]
+    if moved and not callable(affinity):
+        raise ValueError(
+            f"the two tables have different columns, and {moved[0]!r} in different places: give "
+            "them the same columns"
+        )
+    return other
 
 
 def exponent(affinity: Affinity, power: float | None) -> float | None:

@@ -66,9 +66,10 @@ class Call:
         self.runtime = _resources.runtime(_input.length(data), threads, settings.max_memory, tick)
         self.reporter.begin("checking")
         if source:
-            name = None if callable(affinity) else affinity
             weights, preference = settings.sample_weight, settings.preference
-            self.given = _input.Input(source(self.runtime), weights, preference, None, None, name)
+            self.given = _input.Input(
+                source(self.runtime), weights, preference, None, None, affinity, power
+            )
             return
         self.given = _input.read(
             data,

@@ -153,6 +153,10 @@ def _frame_numbers(data: Any, runtime: Runtime | None) -> Any:
     parts = [_column_numbers(data, *column, runtime) for column in _tables.columns(data)]
     if len(parts) == 1:
         return parts[0].reshape(len(frame), -1)
+    if np.result_type(*{part.dtype for part in parts}).kind == "f":
+        for name, part in zip(_tables.column_names(data) or (), parts, strict=True):
+            if part.dtype.kind in "iu":
+                _require_resolution(f"column {name!r} of data", part)
     _room_for_floats(
         runtime, max(part.itemsize for part in parts) * sum(part.size for part in parts)
     )

@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 
-from . import _affinities, _checks, _core
+from . import _affinities, _checks, _core, _tables
 from ._types import Affinity
 
 
@@ -83,6 +84,8 @@ def least_similarity(
 ) -> float | None:
     """The limit, as a similarity between rows of `data`."""
     power = _affinities.exponent(affinity, power)
+    if rules.max_distance is None and rules.min_similarity is None:
+        return None
     # 0.7 in a float32 matrix is meant to meet a limit of 0.7.
     is_single = _affinities.is_precomputed(affinity) and _holds_float32(data)
     if (distance := rules.max_distance) is not None:
@@ -95,8 +98,7 @@ def least_similarity(
         if distance > 0 and power * math.log10(distance) > 249:
             raise ValueError(f"max_distance={distance:g} overflows at a power of {power:g}")
         return 0 - float(distance**power)
-    if (least := rules.min_similarity) is None:
-        return None
+    least = rules.min_similarity or 0
     if power is not None and least >= 0:
         is_angle = affinity in ("cosine", "correlation", "jaccard") and least <= 1
         raise ValueError(
@@ -107,10 +109,11 @@ def least_similarity(
 
 
 def _holds_float32(data: Any) -> bool:
-    dtypes = (
-        getattr(data, "dtypes", None) if hasattr(data, "iloc") else getattr(data, "dtype", None)
-    )
-    return any(dtype == np.float32 for dtype in np.ravel(np.array(dtypes, object)))
+    if hasattr(data, "iloc"):
+        return any(dtype == np.float32 for dtype in np.ravel(np.array(data.dtypes, object)))
+    if _tables.is_table(data):
+        return nw.Float32 in _tables.frame(data).schema.values()
+    return bool(getattr(data, "dtype", None) == np.float32)
 
 
 def _single(value: float) -> float:

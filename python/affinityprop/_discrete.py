@@ -71,7 +71,7 @@ def categories(data: Any, runtime: Runtime | None = None) -> Any:
     if sparse.issparse(data) or (cells := _mixed_cells(data, runtime)) is None:
         return _numbers(data, runtime)
     for position, cell in enumerate(cells.flat):
-        if cell is None or cell != cell:
+        if not isinstance(cell, str) and _tables.is_missing(cell):
             place = _tables.place(data, *divmod(position, cells.size // len(cells)))
             raise ValueError(f"data has a missing value at {place}: fill or drop it first")
     if cells.ndim == 1:
@@ -104,16 +104,25 @@ def from_members(data: Any, power: float, runtime: Runtime) -> Similarity:
     if sparse.issparse(data):
         return _from_sparse(data, 0, power, runtime)
     if data.ndim == 2:
-        if data.shape[1] > 1 and data[0].max() > 1 and data.all():
+        if _holds_members(data):
             raise ValueError(
                 'affinity="jaccard" takes the non-zero columns of a row as its members, but data '
-                "has no zero. If its values are the members, pass [set(row) for row in data]"
+                "has few zeros or none. If its values are the members, pass "
+                "[set(row) for row in data]; if not, data > 0"
             )
         return _core.from_bits(_packed(data, runtime), runtime, 0, power)
     offsets = np.cumsum([0, *map(len, data)])
     _checks.room(runtime, 20 * offsets[-1], "A CSR matrix")
     tokens = _numbered(chain.from_iterable(data))
     return _from_sparse(_rows_of(tokens, offsets), 0, power, runtime)
+
+
+def _holds_members(rows: NDArray[Any]) -> bool:
+    """Whether the values look like ids: none is 0, or few are and none repeats within a row."""
+    head = np.sort(rows[:64], axis=1)
+    if rows.shape[1] < 2 or head.max() <= 1:
+        return False
+    return bool(rows.all() or (np.diff(head).all() and np.count_nonzero(head) > 0.75 * head.size))
 
 
 def from_categories(data: Any, power: float, runtime: Runtime) -> Similarity:

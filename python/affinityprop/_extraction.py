@@ -19,10 +19,8 @@ def to_result(call: Call, fields: dict[str, Any]) -> Clustering:
         preference=float(preference[0]) if len(preference) == 1 else preference,
         margin=fields["similarity"] - fields.pop("second_similarity"),
         history=fields.pop("history").view(np.recarray),
-        index=given.index,
-        _texts=given.texts,
-        _affinity=given.affinity,
         _counted=settings.n_clusters is not None,
+        **given.description,
         **fields,
     )
     if not result.converged:

@@ -28,7 +28,7 @@ def fine_clusters(
     call: Call, near: Neighborhoods, at_least: int, generator: np.random.Generator
 ) -> Clustering:
     """In the rows of the data. Each distinct point has one vote for the exemplars."""
-    given, _n = call.given, len(call.given.weights)
+    given = call.given
     own = _core.self_similarity(given.similarity, call.runtime)
     reach = near.similarities[:, :_REACH]
     preferences = reach.min(axis=1, where=reach > -np.inf, initial=np.inf)
@@ -73,10 +73,8 @@ def fine_clusters(
         similarity=best,
         margin=best - second,
         history=fields["history"].view(np.recarray),
-        index=given.index,
         oscillated=fields["oscillated"],
-        _texts=given.texts,
-        _affinity=given.affinity,
+        **given.description,
     )
 
 

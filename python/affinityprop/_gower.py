@@ -1,6 +1,6 @@
 """Gower's distance, for tables of numbers and categories with missing values."""
 
-from datetime import date, datetime, time, timezone
+from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -34,8 +34,10 @@ def cells(data: Any, runtime: _core.Runtime | None = None) -> Cells:
     for j, (values, dtype) in enumerate(parts):
         if values.ndim > 1 or dtype.is_nested():
             raise ValueError(f"data has a vector at {_tables.place(data, 0, j)}: split it up")
+        if values.dtype.kind == "c":
+            raise ValueError(f"data has a complex number at {_tables.place(data, 0, j)}")
         if values.dtype.kind in "mM":
-            values = (values - np.zeros(1, values.dtype)) / np.timedelta64(1, "s")
+            values = _seconds(values)
         is_category = dtype in (nw.Categorical, nw.Enum)
         table[:, j] = column = [_cell(value, is_category) for value in values.tolist()]
         for infinity in {np.inf, -np.inf}.intersection(column):
@@ -51,15 +53,25 @@ def _rows(data: Any) -> NDArray[Any]:
 
 
 def _cell(value: Any, is_category: bool) -> float | str | None:
+    if isinstance(value, str):
+        return value
+    if not isinstance(value, np.ndarray) and _tables.is_missing(value):
+        return None
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return float(_seconds(np.asarray(value)))
     if isinstance(value, Real | Decimal):
-        if value != value:
-            return None
         # A column of whole numbers turns to floats where one is missing.
         return str(value).removesuffix(".0") if is_category else float(value)
     if isinstance(value, date) and not is_category:
         moment = value if isinstance(value, datetime) else datetime.combine(value, time())
         return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
-    return None if value is None else str(value)
+    if isinstance(value, timedelta) and not is_category:
+        return value.total_seconds()
+    return str(value)
+
+
+def _seconds(times: NDArray[Any]) -> Any:
+    return (times - np.zeros((), times.dtype)) / np.timedelta64(1, "s")
 
 
 def ranges(table: Cells) -> dict[str, Floats]:

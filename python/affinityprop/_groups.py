@@ -12,7 +12,7 @@ from ._fine_clusters import fine_clusters
 from ._html import counted, largest_rows
 from ._joining import join
 from ._neighborhoods import lengths, neighborhoods
-from ._result import Clustering
+from ._result import Clustering, as_index
 from ._settings import Settings
 from ._types import Affinity, Floats, Indices, Seed
 
@@ -77,7 +77,7 @@ class Grouping:
         """A row for each group: its first exemplar, its size and its number of clusters."""
         import pandas as pd
 
-        columns = self._summary(self.clusters._pandas_index().to_flat_index())
+        columns = self._summary(as_index(self.clusters._names()).to_flat_index())
         return pd.DataFrame(columns, index=pd.RangeIndex(self.n_groups, name="label"))
 
     def _summary(self, names: Any) -> dict[str, Any]:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from . import _checks, _core, _tree
+from . import _affinities, _checks, _core, _tree
 from ._call import Call
-from ._result import Clustering
+from ._result import Clustering, SiteChoice
 from ._settings import Settings
 from ._types import Affinity, Floats, Indices
 
@@ -74,9 +74,7 @@ class Hierarchy:
             similarity=own,
             margin=own - second,
             history=np.empty(0, _core.HISTORY).view(np.recarray),
-            index=self.index,
-            _texts=call.given.texts,
-            _affinity=call.given.affinity,
+            **call.given.description,
         )
 
     def __repr__(self) -> str:
@@ -87,7 +85,7 @@ def hierarchy(
     data: Any,
     result: Clustering | None = None,
     *,
-    affinity: Affinity = "euclidean",
+    affinity: Affinity | None = None,
     power: float | None = None,
 ) -> Hierarchy:
     """Merges the clusters of `result`, or else single points, two at a time.
@@ -101,7 +99,8 @@ def hierarchy(
     Parameters
     ----------
     data, affinity, power
-        As in `cluster`.
+        As in `cluster`. By default, the affinity and the power are those of `result`, unless that
+        had a function or another kind of data; and otherwise Euclidean.
     result
         A clustering of `data`. Cuts count its preference in their net similarity; without it, they
         count each exemplar's similarity to itself. A point that its preference bars is never an
@@ -109,13 +108,16 @@ def hierarchy(
     """
     if not isinstance(result, Clustering | None):
         raise ValueError(f"result must be a Clustering or None, not {type(result).__name__}")
-    if result and getattr(result, "_has_sites", False):
+    if isinstance(result, SiteChoice):
         raise ValueError("result is from choose_sites, so its exemplars are not points of data")
     if result and result.labels.min() < 0:
         raise ValueError(
             f"result leaves point {result.labels.argmin()} out as an outlier, but a tree holds "
             "every point: drop the rows with a label of -1 from data, and cluster the rest"
         )
+    if affinity is None:
+        affinity, usual = _affinity_of(result, data)
+        power = usual if power is None else power
     with Call(data, Settings(affinity, power)) as call:
         similarity, n = call.given.similarity, len(call.given.similarity)
         diagonal = _core.self_similarity(similarity, call.runtime)
@@ -139,3 +141,13 @@ def hierarchy(
         result.preference if result else diagonal if np.ptp(diagonal) else float(diagonal[0]),
         call.given.texts,
     )
+
+
+def _affinity_of(result: Clustering | None, data: Any) -> tuple[str, float | None]:
+    if result is None or result._affinity is None:
+        return "euclidean", None
+    # The points behind a matrix may be passed in its place.
+    are_points = len(set(getattr(data, "shape", ()))) == 2
+    if are_points and _affinities.is_precomputed(result._affinity):
+        return "euclidean", None
+    return result._affinity, result._power

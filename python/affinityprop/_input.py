@@ -25,12 +25,18 @@ class Input:
     index: Any
     # The data, if it is strings.
     texts: Any
-    # Its name, unless it is a function.
-    affinity: str | None
+    affinity: Affinity
+    power: float | None
 
     @property
     def similarity(self) -> _core.Similarity:
         return self.source.similarity
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """The fields of a `Clustering` that tell of its data. A function might not pickle."""
+        name = None if callable(self.affinity) else self.affinity
+        return {"index": self.index, "_texts": self.texts, "_affinity": name, "_power": self.power}
 
 
 def read(
@@ -58,7 +64,8 @@ def read(
         preference,
         index,
         _texts(source.data),
-        None if callable(affinity) else affinity,
+        affinity,
+        power,
     )
     _mistakes.warn_about_data(data, affinity, source, preference)
     return given
@@ -91,8 +98,8 @@ def _texts(rows: Any) -> Any:
     return None
 
 
-def _per_point(name: str, values: Any, n: int, index: Any) -> Floats:
-    """By label where both the values and the data have labels, and otherwise by position."""
+def one_each(name: str, values: Any, n: int, index: Any, owners: str) -> Floats:
+    """A number, or `n` of them: by label where both sides have labels, and else by position."""
     values = _tables.gathered(values)
     labels = _tables.row_names(values)
     if isinstance(values, Mapping):
@@ -108,9 +115,14 @@ def _per_point(name: str, values: Any, n: int, index: Any) -> Floats:
         array = array.reshape(())
     if array.shape not in ((), (n,)):
         raise ValueError(
-            f"{name} must be a number or one value for each of the {n} points, "
+            f"{name} must be a number or one value for each of the {n} {owners}, "
             f"but its shape is {array.shape}"
         )
+    return array
+
+
+def _per_point(name: str, values: Any, n: int, index: Any) -> Floats:
+    array = one_each(name, values, n, index, "points")
     if not (array < np.inf).all():
         where = f" at point {np.argmin(array < np.inf)}" if array.ndim else ""
         raise ValueError(f"{name} contains NaN or +inf{where}")

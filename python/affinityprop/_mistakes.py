@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from . import _graphs
+from . import _graphs, _tables
 from ._affinities import Source
 from ._core import Similarity
 from ._types import Affinity, Floats, Indices
@@ -19,7 +19,7 @@ from ._types import Affinity, Floats, Indices
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warns at the caller's line, however deep in the package this is."""
-    level, frame, package = 1, sys._getframe(), os.path.dirname(__file__)
+    level, frame, package = 1, sys._getframe(), os.path.dirname(__file__) + os.sep
     while frame.f_back and frame.f_code.co_filename.startswith(package):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, category, stacklevel=level)
@@ -164,6 +164,12 @@ def warn_about_data(data: Any, affinity: Affinity, source: Source, preference: A
                 "affinity seems to return distances (zero for a point and itself, and larger "
                 "values elsewhere), but it must return similarities, where larger means closer. "
                 "Negate it."
+            )
+    elif affinity == "haversine":
+        if [str(name).lower() for name in _tables.column_names(data) or ()] == ["x", "y"]:
+            warn(
+                "data's columns are x and y, and the first is read as the latitude. Name them "
+                "latitude and longitude."
             )
     elif affinity not in ("jaccard", "hamming") and (
         _graphs.node_names(data) is not None or _looks_like_a_matrix(source.data)

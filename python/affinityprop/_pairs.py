@@ -31,7 +31,8 @@ class Pairs:
         data = _affinities.checked(X, affinity)
         self.rows = self.columns = np.arange(data.shape[0])
         if Y is not None:
-            data = stacked(data, _affinities.checked(Y, affinity), callable(affinity))
+            Y = _affinities.checked(_affinities.in_order_of(X, Y, affinity), affinity)
+            data = stacked(data, Y, callable(affinity))
             self.columns = np.arange(len(self.rows), data.shape[0])
         self.dense_features = 0 if sparse.issparse(data) else data.size // len(data)
         self._is_symmetric = Y is None and _affinities.is_computed_distance(affinity)

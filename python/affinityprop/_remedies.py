@@ -9,7 +9,9 @@ from scipy import sparse
 
 from . import _graphs, _matrices, _tables
 
-_PAIRS = "for rows of (id, id, value), pass ap.similarity.from_pairs(data)"
+_PAIRS = (
+    'for rows of (id, id, value), pass ap.similarity.from_pairs(data{}) with affinity="precomputed"'
+)
 
 
 def remedy(data: Any, affinity: str, is_precomputed: bool) -> str | None:
@@ -20,7 +22,8 @@ def remedy(data: Any, affinity: str, is_precomputed: bool) -> str | None:
     kinds = _kinds(data)
     if is_precomputed:
         if len(kinds) in (2, 3) and len(kinds) != len(data):
-            return _PAIRS + ("" if affinity == "precomputed" else ", with distances=True")
+            flag = "" if affinity == "precomputed" else ", distances=True"
+            return _PAIRS.format(flag)
         if len(kinds) not in (1, len(data)) and set(kinds) == {"number"}:
             return "for customers by sites, call ap.choose_sites"
         if kinds == ["number"] and not _matrices.is_condensed(data):
@@ -32,7 +35,7 @@ def remedy(data: Any, affinity: str, is_precomputed: bool) -> str | None:
     elif len(kinds) > 1 and "text" in kinds and affinity not in ("gower", "haversine"):
         mixed = 'for numbers and categories together, pass affinity="gower"'
         is_pairs = kinds in (["text", "text"], ["text", "text", "number"])
-        return f'{_PAIRS} with affinity="precomputed"; {mixed}' if is_pairs else mixed
+        return f"{_PAIRS.format('')}; {mixed}" if is_pairs else mixed
     elif kinds == ["number"] and not _tables.is_table(data) and np.ndim(data[:1]) == 1:
         # scikit-learn's checks look for these first words.
         words = "Reshape your data with data.reshape(-1, 1) if the points have one feature"

@@ -119,11 +119,11 @@ class Clustering:
         """
         import pandas as pd
 
-        index, is_exemplar = self._pandas_index(), np.zeros(len(self.labels), bool)
-        is_exemplar[self.exemplars] = True
+        is_exemplar = np.zeros(len(self.labels), bool)
+        is_exemplar[self._exemplar_rows()] = True
         columns = {
             "label": self.labels,
-            "exemplar": _by_label(index.to_flat_index()[self.exemplars], self.labels),
+            "exemplar": _by_label(as_index(self._exemplar_names()).to_flat_index(), self.labels),
             "is_exemplar": is_exemplar,
             "similarity": self.similarity,
             "margin": self.margin,
@@ -131,7 +131,7 @@ class Clustering:
         if self._texts is not None:
             exemplar_texts = _by_label(self._texts[self.exemplars], self.labels)
             columns = {"text": self._texts, "exemplar_text": exemplar_texts, **columns}
-        return pd.DataFrame(columns, index=index)
+        return pd.DataFrame(columns, index=as_index(self._names()))
 
     def summary(self) -> "pd.DataFrame":
         """A row for each cluster: its exemplar, size, and mean and worst similarity. Needs pandas.
@@ -140,46 +140,52 @@ class Clustering:
         """
         import pandas as pd
 
-        columns = self._summary(self._pandas_index().to_flat_index()[self.exemplars])
+        columns = self._summary(as_index(self._exemplar_names()).to_flat_index())
         return pd.DataFrame(columns, index=pd.RangeIndex(self.n_clusters, name="label"))
 
     def _summary(self, exemplar_names: Any) -> dict[str, Any]:
         sizes, is_in = self.sizes, self.labels >= 0
         totals = np.bincount(self.labels[is_in], self.similarity[is_in], self.n_clusters)
         # An exemplar's similarity to itself may be a placeholder.
-        is_in[self.exemplars] = False
-        worst = np.where(sizes > 1, np.inf, totals)
-        np.minimum.at(worst, self.labels[is_in], self.similarity[is_in])
+        is_in[self._exemplar_rows()] = False
+        worst = np.full(self.n_clusters, np.nan)
+        np.fmin.at(worst, self.labels[is_in], self.similarity[is_in])
+        # A fixed site may serve nobody.
+        means = totals / np.where(sizes, sizes, np.nan)
         texts = {} if self._texts is None else {"exemplar_text": self._texts[self.exemplars]}
         return {
             "exemplar": exemplar_names,
             **texts,
             "size": sizes,
-            "mean_similarity": totals / sizes,
-            "worst_similarity": worst,
+            "mean_similarity": means,
+            "worst_similarity": np.where(np.isnan(worst), means, worst),
         }
 
-    def _pandas_index(self) -> "pd.Index":
-        import pandas as pd
+    def _names(self) -> Any:
+        return range(len(self.labels)) if self.index is None else self.index
 
-        if self.index is None:
-            return pd.RangeIndex(len(self.labels))
-        if isinstance(self.index, pd.Index):
-            return self.index
-        return pd.Index(self.index.tolist(), tupleize_cols=False)
+    def _exemplar_names(self) -> Any:
+        return self.exemplars if self.index is None else self.index[self.exemplars]
+
+    def _exemplar_rows(self) -> Indices:
+        """The exemplars that are among the labelled points."""
+        return self.exemplars
 
     def _repr_html_(self) -> str:
-        names = self.exemplars if self.index is None else self.index[self.exemplars]
-        facts = [counted(len(self.labels), "point"), counted(self.n_clusters, "cluster")]
+        value = f"net similarity {self.net_similarity:.6g}"
+        return self._html("Clustering", "point", "cluster", value)
+
+    def _html(self, title: str, point: str, cluster: str, value: str) -> str:
+        facts = [counted(len(self.labels), point), counted(self.n_clusters, cluster)]
         if outliers := len(self.members(-1)):
             facts.append(counted(outliers, "outlier"))
-        facts.append(f"net similarity {self.net_similarity:.6g}")
+        facts.append(value)
         if self.gap is not None:
             facts.append(f"gap {self.gap:.2%}")
         if not self.converged:
             facts.append("not converged")
-        columns = {"label": range(self.n_clusters), **self._summary(names.tolist())}
-        return largest_rows("Clustering", facts, columns)
+        columns = self._summary(self._exemplar_names().tolist())
+        return largest_rows(title, facts, {"label": range(self.n_clusters), **columns})
 
     def __repr__(self) -> str:
         gap = "" if self.gap is None else f", gap={self.gap:.2%}"
@@ -188,6 +194,37 @@ class Clustering:
             f"net_similarity={self.net_similarity:.6g}, converged={self.converged}, "
             f"n_iter={self.n_iter}{gap})"
         )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SiteChoice(Clustering):
+    """Its exemplars, preferences and evidence go with the sites; the rest with the customers."""
+
+    _site_names: Any = None
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each customer, with its site as `exemplar`. Needs pandas."""
+        return super().to_frame().drop(columns="is_exemplar")
+
+    def _exemplar_names(self) -> Any:
+        if self._site_names is None:
+            return self.exemplars
+        return np.fromiter(self._site_names, object)[self.exemplars]
+
+    def _exemplar_rows(self) -> Indices:
+        return np.arange(0)
+
+    def _repr_html_(self) -> str:
+        return self._html("Sites", "customer", "open site", f"cost {-self.net_similarity:.6g}")
+
+
+def as_index(names: Any) -> "pd.Index":
+    import pandas as pd
+
+    if isinstance(names, pd.Index):
+        return names
+    is_loose = isinstance(names, np.ndarray) and names.dtype == object
+    return pd.Index(names.tolist() if is_loose else names, tupleize_cols=False)
 
 
 def _by_label(values: Any, labels: Indices) -> Any:

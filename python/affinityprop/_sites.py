@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,14 +13,10 @@ from ._affinities import Source
 from ._call import Call
 from ._constraints import Constraints
 from ._extraction import to_result
-from ._html import counted, largest_rows
 from ._pairs import stacked
-from ._result import Clustering
+from ._result import Clustering, SiteChoice
 from ._settings import Settings
 from ._types import Affinity, Floats, Indices, Seed
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _FEW_PAIRS = 10**6
 
@@ -126,8 +122,7 @@ class _Rows:
 
 
 def _points(data: Any, sites: Any, affinity: Affinity, power: float | None) -> _Rows:
-    if affinity != "haversine":
-        sites = _in_order_of(data, sites)
+    sites = _affinities.in_order_of(data, sites, affinity)
     customers = _affinities.checked(data, affinity)
     try:
         places = _affinities.checked(sites, affinity)
@@ -147,14 +142,6 @@ def _points(data: Any, sites: Any, affinity: Affinity, power: float | None) -> _
     return _Rows(
         both, lambda runtime: _affinities.make_source(both, affinity, power, runtime), n, m, names
     )
-
-
-def _in_order_of(data: Any, sites: Any) -> Any:
-    """Tables with the same columns are matched by name."""
-    wanted, names = _tables.column_names(data), _tables.column_names(sites)
-    if wanted is None or names is None or wanted == names or set(wanted) != set(names):
-        return sites
-    return _tables.frame(sites)[:, [names.index(name) for name in wanted]].to_native()
 
 
 def _between(customers: Any, sites: Any, function: Callable[[Any, Any], Any]) -> _core.Similarity:
@@ -196,73 +183,9 @@ def _matrix(data: Any, affinity: Affinity, power: float | None) -> _Rows:
 def _preference(opening_cost: Any, n: int, m: int, names: Any) -> Floats | None:
     if opening_cost is None:
         return None
-    labels = _tables.row_names(opening_cost)
-    if isinstance(opening_cost, dict):
-        labels, opening_cost = list(opening_cost), list(opening_cost.values())
-        names = range(m) if names is None else names
-    costs = _checks.floats("opening_cost", opening_cost)
-    if labels is not None and names is not None:
-        order = _tables.positions(names, labels, "opening_cost")
-        costs = costs if order is None else costs[order]
-    if costs.shape not in ((), (m,)):
-        raise ValueError(
-            f"opening_cost must be a number or one value for each of the {m} sites, but its shape "
-            f"is {costs.shape}"
-        )
+    costs = _input.one_each("opening_cost", opening_cost, m, names, "sites")
     if not (costs >= 0).all():
         raise ValueError("opening_cost must not be negative or NaN: it is a cost, not a preference")
     if costs.min() == np.inf:
         raise ValueError("opening_cost is inf for every site, so none can open")
     return np.append(np.full(n, -np.inf), np.broadcast_to(0 - costs, m))
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class SiteChoice(Clustering):
-    """Its exemplars, preferences and evidence go with the sites; the rest with the customers."""
-
-    _site_names: Any = None
-    _has_sites = True
-
-    def _names_of_exemplars(self) -> Any:
-        if self._site_names is None:
-            return self.exemplars
-        return np.fromiter(self._site_names, object)[self.exemplars]
-
-    def to_frame(self) -> "pd.DataFrame":
-        """A row for each customer, with its site as `exemplar`. Needs pandas."""
-        import pandas as pd
-
-        sites = pd.Series(self._names_of_exemplars()).convert_dtypes().array
-        columns = {
-            "label": self.labels,
-            "exemplar": sites.take(self.labels, allow_fill=True),
-            "similarity": self.similarity,
-            "margin": self.margin,
-        }
-        return pd.DataFrame(columns, index=self._pandas_index())
-
-    def summary(self) -> "pd.DataFrame":
-        """A row for each open site: its name, size, and mean and worst similarity. Needs pandas."""
-        import pandas as pd
-
-        return pd.DataFrame(self._by_site(), index=pd.RangeIndex(self.n_clusters, name="label"))
-
-    def _by_site(self) -> dict[str, Any]:
-        sizes, is_in = self.sizes, self.labels >= 0
-        labels, values = self.labels[is_in], self.similarity[is_in]
-        worst = np.full(self.n_clusters, np.nan)
-        np.fmin.at(worst, labels, values)
-        totals = np.bincount(labels, values, self.n_clusters)
-        return {
-            "exemplar": self._names_of_exemplars().tolist(),
-            "size": sizes,
-            "mean_similarity": totals / np.where(sizes, sizes, np.nan),
-            "worst_similarity": worst,
-        }
-
-    def _repr_html_(self) -> str:
-        facts = [counted(len(self.labels), "customer"), counted(self.n_clusters, "open site")]
-        if outliers := len(self.members(-1)):
-            facts.append(counted(outliers, "outlier"))
-        facts.append(f"cost {-self.net_similarity:.6g}")
-        return largest_rows("Sites", facts, {"label": range(self.n_clusters), **self._by_site()})

@@ -1,6 +1,7 @@
 """The names and columns of pandas, polars and Arrow tables."""
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,8 +10,9 @@ import numpy as np
 from narwhals.dependencies import is_into_dataframe, is_into_series, is_pandas_like_dataframe
 from numpy.typing import NDArray
 
-_LATITUDE = re.compile(r"latitude|(?<![a-z])lat(?![a-z])")
-_LONGITUDE = re.compile(r"longitude|(?<![a-z])(lon|lng|long)(?![a-z])")
+_LATITUDE = re.compile(r"latitud|(?<![a-z])lat(?![a-z])")
+_LONGITUDE = re.compile(r"longitud|(?<![a-z])(lon|lng|long)(?![a-z])")
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def is_table(data: Any) -> bool:
@@ -56,6 +58,14 @@ def values(column: nw.Series[Any]) -> NDArray[Any]:
     return array
 
 
+def is_missing(value: Any) -> bool:
+    """None, NaN, NaT or pandas' NA."""
+    # Whoever has that has imported pandas.
+    return (
+        value is None or value is getattr(sys.modules.get("pandas"), "NA", None) or value != value
+    )
+
+
 def place(data: Any, row: int, column: int | None = None) -> str:
     """Words for a row or a cell, with the names that it has."""
     index, names = row_names(data), column_names(data)
@@ -68,7 +78,7 @@ def place(data: Any, row: int, column: int | None = None) -> str:
 
 def coordinate_columns(names: Sequence[Any] | None) -> list[int] | None:
     """Where latitude and longitude are, if the names tell."""
-    words = [str(name).lower() for name in names or ()]
+    words = [_CAMEL_CASE.sub("_", str(name)).lower() for name in names or ()]
     north = [j for j, word in enumerate(words) if _LATITUDE.search(word)]
     east = [j for j, word in enumerate(words) if _LONGITUDE.search(word)]
     # A name such as "lat_lon" tells nothing.
@@ -77,6 +87,9 @@ def coordinate_columns(names: Sequence[Any] | None) -> list[int] | None:
         return north + east
     if len(words) == 2 and len(north + east) == 1:
         return [1, 0] if north == [1] or east == [0] else [0, 1]
+    # Two names that differ only by such words, as INTPTLONG and INTPTLAT do.
+    if len(words) == 2 and re.sub("long|lon|lng", "lat", words[0]) == words[1] != words[0]:
+        return [1, 0]
     return None
 
 

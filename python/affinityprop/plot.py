@@ -18,7 +18,7 @@ from scipy.spatial import KDTree
 from . import _captions, _matrices, _plane
 from ._captions import AS_TYPED
 from ._html import counted
-from ._result import Clustering
+from ._result import Clustering, SiteChoice
 from ._types import Floats, Indices
 
 if TYPE_CHECKING:
@@ -207,7 +207,7 @@ def _axes(ax: Axes | None, size: tuple[float, float] | None = None) -> Axes:
 
 def _parts(result: Any) -> tuple[Clustering, Indices, Indices]:
     """The clusters, each one's group, and each group's exemplar: that of its largest cluster."""
-    if getattr(result, "_has_sites", False):
+    if isinstance(result, SiteChoice):
         raise ValueError("result comes from choose_sites, so its exemplars are no rows of the data")
     if isinstance(result, Clustering):
         return result, np.arange(result.n_clusters), result.exemplars
@@ -225,7 +225,7 @@ def _names(given: Any, owner: Clustering | Hierarchy, n: int) -> list[Any] | Non
         given = owner.index
         # Row numbers would only clutter a picture.
         if given is None or np.array_equal(given, np.arange(n)):
-            given = getattr(owner, "_texts", None)
+            given = owner._texts
         if given is None:
             return None
     if len(names := list(given)) != n:

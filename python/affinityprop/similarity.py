@@ -1,8 +1,8 @@
 """Similarity matrices, for `affinity="precomputed"`.
 
-Entry (i, k) relates row i of `X` to row k of `Y`, which is `X` unless given. All but `nearest`
-and `from_pairs` return a dense array, so prefer an `affinity` of `cluster` where one fits: it needs
-no such array.
+Entry (i, k) relates row i of `X` to row k of `Y`, which is `X` unless given. The columns of two
+tables are matched by name. All but `nearest` and `from_pairs` return a dense array, so prefer an
+`affinity` of `cluster` where one fits: it needs no such array.
 """
 
 from typing import Any
@@ -97,6 +97,7 @@ def nearest(
 
 def _tables(X: Any, Y: Any) -> tuple[Any, Any]:
     left = _affinities.checked(X, "euclidean").astype(float, copy=False)
+    Y = _affinities.in_order_of(X, Y, "euclidean")
     right = left if Y is None else _affinities.checked(Y, "euclidean").astype(float, copy=False)
     _checks.same_features(left, right)
     return left, right

@@ -288,6 +288,22 @@ def test_gower_takes_dates_as_numbers_and_coded_categories_as_categories():
         assert_allclose(found, -squareform([1.25, 2, 1.75]) / 2)
 
 
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.array([1, 2, 5, None], "Int64"),
+        pd.to_timedelta([1, 2, 5, None], "D"),
+        pd.to_datetime([1, 2, 5, None], unit="D"),
+    ],
+    ids=["integers", "durations", "dates"],
+)
+def test_gower_reads_objects_as_it_reads_their_column(column):
+    table = pd.DataFrame({"value": column, "kind": "same"})
+    scalars = [[value, "same"] for value in table.value.to_numpy()]
+    for data in (table, table.astype(object), table.to_numpy(), scalars):
+        assert_allclose(matrix_of(data, "gower"), -squareform([0.25, 1, 0, 0.75, 0, 0]) / 2)
+
+
 def test_gower_compares_new_rows_by_the_ranges_of_the_training_data():
     table = pd.DataFrame({"age": [20, 24, 30, 50, 57, 60], "plan": list("aaabbb")})
     model = ap.AffinityPropagation(affinity="gower", n_clusters=2).fit(table)

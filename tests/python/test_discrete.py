@@ -106,7 +106,9 @@ def test_fingerprints_are_never_widened_to_floats():
 @pytest.mark.parametrize(
     ("data", "affinity", "message"),
     [
-        ([[3, 7], [7, 9]], "jaccard", r"no zero.*set\(row\)"),
+        ([[3, 7], [7, 9]], "jaccard", r"few zeros.*set\(row\)"),
+        ([[0, 1], [1, 2], [7, 8]], "jaccard", r"few zeros.*set\(row\)"),
+        (np.array([["x", "y"], ["x", pd.NA]], object), "hamming", "missing value at row 1"),
         ([{1}, None], "jaccard", "None at row 1"),
         ([{1}, {2}], "euclidean", 'pass affinity="jaccard"'),
         (["ab", "cd"], "jaccard", 'pass affinity="levenshtein"'),

@@ -142,3 +142,18 @@ def test_a_result_with_outliers_is_refused():
 def test_a_cut_of_strings_shows_them():
     cut = ap.hierarchy(["cat", "cot", "cut", "zebra"], affinity="levenshtein").cut(2)
     assert list(cut.summary().exemplar_text) == ["cat", "zebra"]
+
+
+@pytest.mark.parametrize("options", [{"affinity": "haversine"}, {"power": 1}])
+def test_a_tree_measures_as_its_result_did(options):
+    places = np.random.default_rng(0).uniform([45, 0], [70, 40], (100, 2))
+    result = ap.cluster(places, **options)
+    leaves = ap.hierarchy(places, result).cut(result.n_clusters)
+    assert leaves.net_similarity == pytest.approx(result.net_similarity)
+
+
+def test_the_result_of_a_matrix_takes_that_matrix_or_its_points():
+    matrix = -cdist(R_POINTS, R_POINTS, "sqeuclidean")
+    result = ap.cluster(matrix, affinity="precomputed")
+    trees = ap.hierarchy(matrix, result), ap.hierarchy(R_POINTS, result)
+    assert trees[0].similarity == pytest.approx(trees[1].similarity)

@@ -5,6 +5,7 @@ from dataclasses import FrozenInstanceError
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from brute_force import MAY_NOT_CONVERGE, blobs
 from random_rules import RuledJob
@@ -110,7 +111,7 @@ def test_a_link_exactly_at_the_limit_is_allowed(power):
 
 def test_a_limit_is_met_by_the_same_number_in_single_precision():
     matrix = np.array([[1, 0.7], [0.7, 1]], np.float32)
-    for data in (matrix, sparse.csr_array(matrix), pd.DataFrame(matrix)):
+    for data in (matrix, sparse.csr_array(matrix), pd.DataFrame(matrix), pl.DataFrame(matrix)):
         rules = Constraints(min_similarity=0.7)
         assert ap.cluster(data, affinity="precomputed", constraints=rules).n_clusters == 1
 

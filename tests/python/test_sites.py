@@ -82,6 +82,12 @@ def test_tables_name_customers_and_sites_even_if_sites_are_more():
     assert "2 open sites" in result._repr_html_()
 
 
+def test_a_fixed_site_may_serve_nobody():
+    result = ap.choose_sites(CUSTOMERS, SITES, n_sites=4, constraints=ap.Constraints(fixed=[1]))
+    assert result.summary()["size"].tolist() == [3, 0, 3, 3]
+    assert result.summary().worst_similarity.fillna(7).tolist() == [-4, 7, -4, -4]
+
+
 def test_columns_of_tables_are_matched_by_name():
     customers = pd.DataFrame({"x": [0.0, 0], "y": [9.0, 10]})
     sites = pd.DataFrame({"y": [0.0, 9], "x": [9.0, 0]})

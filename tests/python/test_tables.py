@@ -76,13 +76,44 @@ def test_a_lazy_table_is_told_to_collect():
 
 
 @each_library
-@pytest.mark.parametrize("names", [("Longitude", "Latitude"), ("pickup_lng", "pickup_lat")])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("Longitude", "Latitude"),
+        ("pickup_lng", "pickup_lat"),
+        ("homeLon", "homeLat"),
+        ("LONGITUD", "LATITUD"),
+    ],
+)
 def test_coordinates_are_read_by_name(table, names):
     data = table({names[0]: POINTS[:, 1], "town": ["x"] * 40, names[1]: POINTS[:, 0]})
     model = ap.AffinityPropagation(affinity="haversine").fit(data)
     assert_same(model.result_, ap.cluster(POINTS, affinity="haversine"))
     assert_array_equal(model.cluster_centers_, POINTS[model.cluster_centers_indices_, ::-1])
     assert_array_equal(model.predict(data), model.labels_)
+
+
+def test_two_columns_of_coordinates_are_not_silently_mixed_up():
+    data = pd.DataFrame(POINTS[:, ::-1], columns=["INTPTLONG", "INTPTLAT"])
+    assert_same(ap.cluster(data, affinity="haversine"), ap.cluster(POINTS, affinity="haversine"))
+    with pytest.warns(UserWarning, match="first is read as the latitude"):
+        ap.cluster(data.set_axis(["x", "y"], axis=1), affinity="haversine")
+
+
+@each_library
+@pytest.mark.parametrize("function", [ap.similarity.negative_distance, ap.similarity.linear])
+def test_the_columns_of_two_tables_are_matched_by_name(table, function):
+    a, b = POINTS.T
+    left = table({"a": a, "b": b})
+    assert_array_equal(function(left, table({"b": b, "a": a})), function(POINTS))
+    with pytest.raises(ValueError, match="'b' in different places"):
+        function(left, table({"b": b, "A": a}))
+
+
+def test_a_column_of_floats_does_not_blur_large_integers_beside_it():
+    data = pd.DataFrame({"time": 2**62 + np.array([0, 1, 90, 91]), "x": 0.5})
+    with pytest.raises(ValueError, match="column 'time' of data has integers too large"):
+        ap.cluster(data)
 
 
 @pytest.mark.parametrize("form", [lambda each: each, pd.Series.to_frame, pd.Series.to_dict])
