@@ -161,3 +161,40 @@ def test_nearly_all_small_tied_inputs_reach_the_optimum():
         best = np.where(subsets, result.preference, served).sum(axis=1).max()
         reached += result.net_similarity == best
     assert reached >= 96
+
+
+def families(count, seed):
+    """Complete graphs of 3 to 40 points each, with no link between them."""
+    generator = np.random.default_rng(seed)
+    sizes = generator.integers(3, 41, count)
+    return [negative_squares(generator.normal(size=(size, 3))) for size in sizes]
+
+
+def test_each_component_of_a_graph_gets_the_answer_that_it_has_alone():
+    parts = families(120, seed=0)
+    graph = sparse.block_diag(parts, format="csr")
+    order = np.random.default_rng(1).permutation(graph.shape[0])
+    options = {"affinity": "precomputed", "preference": -8}
+    whole = ap.cluster(graph[order][:, order], **options)
+    is_chosen = np.empty(len(order), bool)
+    is_chosen[order] = whole.evidence > 0
+    assert whole.history.n_exemplars[-1] == is_chosen.sum()
+
+    first, settled = 0, 0
+    for part in parts:
+        alone = ap.cluster(part, **options)
+        # Where two points tie, the noise that decides follows the numbering.
+        if alone.n_iter < 200 and np.abs(alone.evidence).min() > 1e-2:
+            assert_array_equal(is_chosen[first : first + len(part)], alone.evidence > 0)
+            settled += 1
+        first += len(part)
+    assert settled > 40
+
+
+def test_a_settled_component_stops_while_others_go_on():
+    graph = sparse.block_diag(families(120, seed=0), format="csr")
+    options = {"affinity": "precomputed", "preference": -8, "damping": 0.9}
+    whole = ap.cluster(graph, **options)
+    cut = ap.cluster(graph, max_iter=240, **options)
+    assert whole.n_iter > 300
+    assert 0.2 < np.mean(whole.evidence == cut.evidence) < 1

@@ -32,6 +32,9 @@ struct RowInput {
   double damping;
   /// The lead of a row's best option where it has no other.
   double sole_option_lead;
+  /// For each eight rows, whether their components have stopped. Nothing reads what such rows put
+  /// out, so a pass may skip them. Empty while none has.
+  Span<std::uint8_t> has_stopped = {};
 };
 
 /// All that the columns need to know of the rows. A pass fills in its own rows and blocks.

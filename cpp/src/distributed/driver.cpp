@@ -23,10 +23,10 @@ class TeamRows final : public RowPass {
     for (std::size_t w = 0; w + 1 < split_.size(); ++w) {
       own.push_back(message_of(Span<double>(input.own_offer + split_[w], rows_of(w))));
     }
-    team_.exchange(message_of(Request::pass, input.last_damping, input.damping,
-                              input.sole_option_lead, Span<double>(input.column_total, n_)),
-                   std::move(own),
-                   [&](std::size_t w, MessageView reply) { read(w, Reader(reply), output); });
+    team_.exchange(
+        message_of(Request::pass, input.last_damping, input.damping, input.sole_option_lead,
+                   Span<double>(input.column_total, n_), input.has_stopped),
+        std::move(own), [&](std::size_t w, MessageView reply) { read(w, Reader(reply), output); });
   }
 
  private:

@@ -73,10 +73,14 @@ class Worker::State {
 
   Message pass(Reader& shared, Reader& own) {
     Reader::expect(rows_ != nullptr);
-    const RowInput input = {column_total_.data(), own_offer_.data(), shared.value<double>(),
-                            shared.value<double>(), shared.value<double>()};
+    RowInput input = {column_total_.data(), own_offer_.data(), shared.value<double>(),
+                      shared.value<double>(), shared.value<double>()};
     const std::size_t count = last_ - first_;
     shared.array(column_total_.data(), column_total_.size());
+    const auto has_stopped = shared.array<std::uint8_t>();
+    Reader::expect(has_stopped.empty() ||
+                   has_stopped.size() * BlockSupport::kPage >= own_offer_.size());
+    input.has_stopped = has_stopped;
     own.array(&own_offer_[first_], count);
     rows_->run(input, *output_);
 

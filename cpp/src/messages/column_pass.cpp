@@ -11,6 +11,8 @@ namespace {
 /// One ulp would break ties too slowly.
 constexpr double kTieNoise = 1e-9;
 
+constexpr Index kPiece = 512;
+
 double median_of_positive(std::vector<double> values, double fallback) {
   values.erase(std::remove(values.begin(), values.end(), 0.0), values.end());
   if (values.empty()) return fallback;
@@ -20,19 +22,20 @@ double median_of_positive(std::vector<double> values, double fallback) {
 
 }  // namespace
 
-ColumnPass::ColumnPass(const Problem& problem, std::uint64_t seed, std::optional<double> tolerance)
+ColumnPass::ColumnPass(const Problem& problem, const Options& options)
     : self_responsibility(problem.size()),
       self_availability(problem.size()),
       evidence(problem.size()),
       problem_(problem),
-      seed_(seed),
-      tolerance_(tolerance),
+      seed_(options.seed),
+      components_(problem, options.convergence == Convergence::automatic && !options.keep_messages),
       preferences_(problem.preferences()),
       column_total_(problem.size()),
       own_offer_(preferences_),
       support_(padded(problem.size())),
       decisions_(problem.size()),
       is_approaching_(problem.size()) {
+  if (options.convergence == Convergence::criterion) tolerance_ = options.tolerance;
   // A barred point makes no offers, not even in the first iteration.
   for (Index k = 0; k < problem.size(); ++k) {
     if (preferences_[k] == -kInfinity) column_total_[k] = -kInfinity;
@@ -40,7 +43,8 @@ ColumnPass::ColumnPass(const Problem& problem, std::uint64_t seed, std::optional
 }
 
 RowInput ColumnPass::input(double damping) const {
-  return {column_total_.data(), own_offer_.data(), last_damping_, damping, sole_option_lead_};
+  return {column_total_.data(), own_offer_.data(),           last_damping_, damping,
+          sole_option_lead_,    components_.stopped_groups()};
 }
 
 /// The first iteration's rivals are the rows' best similarities, so the scale costs no extra pass.
@@ -77,15 +81,15 @@ Decisions ColumnPass::run(const RowOutput& rows, const Guidance& guidance) {
   if (iteration_++ == 0) learn_scale(rows.rival);
   last_damping_ = guidance.damping;
   const Index n = problem_.size();
-  if (n <= kColumnsPerTask) return run(rows, guidance, 0, n);
+  if (n <= kColumnsPerTask) return run(rows, guidance, {0, n});
 
   const std::size_t grain =
       std::max<std::size_t>(kColumnsPerTask, padded(n / (4 * problem_.runtime().threads())));
   std::vector<Decisions> parts((n - 1) / grain + 1);
   problem_.runtime().parallel_ranges(n, grain, [&](Index first, Index last) {
-    parts[first / grain] = run(rows, guidance, first, last);
+    parts[first / grain] = run(rows, guidance, {first, last});
   });
-  Decisions all;
+  Decisions all = {stopped_exemplars_};
   for (const Decisions& part : parts) {
     all.exemplars += part.exemplars;
     all.changed += part.changed;
@@ -95,55 +99,92 @@ Decisions ColumnPass::run(const RowOutput& rows, const Guidance& guidance) {
   return all;
 }
 
-Decisions ColumnPass::run(const RowOutput& rows, const Guidance& guidance, Index first,
-                          Index last) {
-  sum_blocks(rows.support, first, last, support_.data());
+Decisions ColumnPass::run(const RowOutput& rows, const Guidance& guidance, Range range) {
+  sum_blocks(rows.support, range.first, range.last, support_.data());
+  Decisions decisions;
+  components_.for_running(range, [&](Index first, Index last) {
+    for (; first < last; first += kPiece) {
+      update(rows, guidance, {first, std::min(last, first + kPiece)}, decisions);
+    }
+  });
+  return decisions;
+}
+
+void ColumnPass::update(const RowOutput& rows, const Guidance& guidance, Range piece,
+                        Decisions& decisions) {
   const Diagonal diagonal = {
       preferences_.data(),    rows.rival.data(),          support_.data(),
       is_approaching_.data(), self_responsibility.data(), self_availability.data(),
       column_total_.data(),   own_offer_.data(),          evidence.data()};
-  constexpr Index kPiece = 512;
+  const auto [first, last] = piece;
   double before[kPiece];
   Index eventful[kPiece + kFoundPadding];
-  Decisions decisions;
-  for (; first < last; first += kPiece) {
-    const Index end = std::min(last, first + kPiece);
-    const DiagonalCounts counts = column_kernels().update_diagonal(
-        diagonal, first, end, {guidance.damping, sole_option_lead_, guidance.horizon}, before,
-        eventful);
-    decisions.exemplars += counts.exemplars;
-    decisions.changed += counts.changed;
-    if (!guidance.follows_decisions) decisions.drifting += counts.threatening;
-    for (Index k : Indices(eventful, guidance.follows_decisions ? counts.eventful : 0)) {
+  const DiagonalCounts counts = column_kernels().update_diagonal(
+      diagonal, first, last, {guidance.damping, sole_option_lead_, guidance.horizon}, before,
+      eventful);
+  decisions.exemplars += counts.exemplars;
+  decisions.changed += counts.changed;
+  if (guidance.follows_decisions) {
+    for (Index k : Indices(eventful, counts.eventful)) {
       const double was = before[k - first], is = evidence[k];
       decisions.drifting +=
           decisions_[k].observe(iteration_, was, is, is_threatening(was, is, guidance.horizon));
       is_approaching_[k] = decisions_[k].is_approaching;
     }
-    for (Index k = first; tolerance_ && k < end; ++k) {
-      decisions.unsteady += !is_steady(before[k - first], evidence[k], *tolerance_, typical_);
+  } else {
+    decisions.drifting += counts.threatening;
+    for (Index k : Indices(eventful, components_.are_several() ? counts.eventful : 0)) {
+      if ((before[k - first] > 0) != (evidence[k] > 0)) decisions_[k].last_flip = iteration_;
     }
   }
-  return decisions;
+  for (Index k = first; tolerance_ && k < last; ++k) {
+    decisions.unsteady += !is_steady(before[k - first], evidence[k], *tolerance_, typical_);
+  }
+}
+
+bool ColumnPass::chooses_exemplar(const RowOutput& rows, Index point) const {
+  return rows.choice[point] == RowOutput::kOutside || evidence[rows.choice[point]] > 0;
 }
 
 bool ColumnPass::choices_are_exemplars(const RowOutput& rows) const {
-  return std::all_of(rows.choice.begin(), rows.choice.end(),
-                     [&](Index k) { return k == RowOutput::kOutside || evidence[k] > 0; });
+  bool all = true;
+  components_.for_running({0, problem_.size()}, [&](Index first, Index last) {
+    for (Index i = first; all && i < last; ++i) all = chooses_exemplar(rows, i);
+  });
+  return all;
+}
+
+void ColumnPass::stop_settled_components(const RowOutput& rows, int window) {
+  if (!components_.are_several()) return;
+  components_.stop([&](Range component) {
+    Index exemplars = 0;
+    for (Index k = component.first; k < component.last; ++k) {
+      const Decision& decision = decisions_[k];
+      if (decision.last_flip > iteration_ - window || decision.last_drift == iteration_ ||
+          !chooses_exemplar(rows, k)) {
+        return false;
+      }
+      exemplars += evidence[k] > 0;
+    }
+    stopped_exemplars_ += exemplars;
+    return true;
+  });
 }
 
 Unsettled ColumnPass::unsettled(const RowOutput& rows, int iterations) const {
-  std::vector<bool> is_stray(problem_.size());
-  for (Index k : rows.choice) {
-    if (k != RowOutput::kOutside) is_stray[k] = evidence[k] <= 0;
-  }
   const int since = std::max(iteration_ - iterations, 0);
+  std::vector<bool> is_stray(problem_.size());
   Unsettled counts;
-  for (Index k : problem_.candidates()) {
-    const bool flips = decisions_[k].last_flip > since;
-    counts.flipping += flips;
-    counts.all += flips || decisions_[k].last_drift > since || is_stray[k];
-  }
+  components_.for_running({0, problem_.size()}, [&](Index first, Index last) {
+    for (Index i = first; i < last; ++i) {
+      if (!chooses_exemplar(rows, i)) is_stray[rows.choice[i]] = true;
+    }
+    for (Index k = first; k < last; ++k) {
+      const bool flips = decisions_[k].last_flip > since;
+      counts.flipping += flips;
+      counts.all += flips || decisions_[k].last_drift > since || is_stray[k];
+    }
+  });
   return counts;
 }
 

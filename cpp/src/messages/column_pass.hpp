@@ -2,7 +2,8 @@
 
 #include <optional>
 
-#include "affinityprop/row_pass.hpp"
+#include "affinityprop/propagate.hpp"
+#include "messages/components.hpp"
 #include "messages/decision.hpp"
 
 namespace affinityprop {
@@ -35,8 +36,7 @@ struct Guidance {
 /// The diagonal messages and the column totals, which are the same under every engine.
 class ColumnPass {
  public:
-  /// `tolerance` is that of the criterion rule, if it applies.
-  ColumnPass(const Problem& problem, std::uint64_t seed, std::optional<double> tolerance);
+  ColumnPass(const Problem& problem, const Options& options);
 
   RowInput input(double damping) const;
 
@@ -45,6 +45,9 @@ class ColumnPass {
 
   /// Whether every point's best offer comes from an exemplar, or from outside.
   bool choices_are_exemplars(const RowOutput& rows) const;
+
+  /// Stops the components that meet the default rule, with this window, on their own.
+  void stop_settled_components(const RowOutput& rows, int window);
 
   /// Looks back over so many iterations.
   Unsettled unsettled(const RowOutput& rows, int iterations) const;
@@ -56,11 +59,16 @@ class ColumnPass {
 
  private:
   void learn_scale(const std::vector<double>& best_similarity);
-  Decisions run(const RowOutput& rows, const Guidance& guidance, Index first, Index last);
+  Decisions run(const RowOutput& rows, const Guidance& guidance, Range range);
+  void update(const RowOutput& rows, const Guidance& guidance, Range piece, Decisions& decisions);
+  bool chooses_exemplar(const RowOutput& rows, Index point) const;
 
   const Problem& problem_;
   std::uint64_t seed_;
+  /// That of the criterion rule, if it applies.
   std::optional<double> tolerance_;
+  Components components_;
+  Index stopped_exemplars_ = 0;
   /// Lowered a little, to break ties.
   std::vector<double> preferences_;
   std::vector<double> column_total_, own_offer_, support_;

@@ -12,12 +12,13 @@ namespace {
 
 /// A pass over a small problem is too short to read the clock in each.
 constexpr std::size_t kIterationsPerCheckpoint = 16;
+/// Looking for settled components costs about a tenth of an iteration.
+constexpr std::size_t kIterationsPerComponentCheck = 8;
 
 Run drive(const Problem& problem, const Options& options, RowPass& rows) {
   const bool by_criterion = options.convergence == Convergence::criterion;
   Monitor monitor(problem, options);
-  ColumnPass columns(problem, options.seed,
-                     by_criterion ? std::optional(options.tolerance) : std::nullopt);
+  ColumnPass columns(problem, options);
   RowOutput output(problem.size());
   Run run;
   run.history.reserve(256);
@@ -36,6 +37,9 @@ Run drive(const Problem& problem, const Options& options, RowPass& rows) {
       const Monitor::Verdict verdict = monitor.judge(columns, output);
       run.converged = verdict != Monitor::Verdict::go_on;
       run.needs_search = verdict == Monitor::Verdict::leave_to_search;
+      if (guidance.follows_decisions && run.history.size() % kIterationsPerComponentCheck == 0) {
+        columns.stop_settled_components(output, run.history.back().window);
+      }
     }
     if (options.callback && options.callback(run.history.back())) break;
   }

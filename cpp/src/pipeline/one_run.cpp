@@ -32,12 +32,22 @@ Assignment topped_up(const Job& job, const Problem& problem, Assignment best) {
   }
 }
 
+/// Whether there is a cluster whose members all have somewhere else to go.
+bool has_spare_exemplar(const Assignment& found) {
+  std::vector<bool> is_needed(found.exemplars.size());
+  for (std::size_t i = 0; i < found.labels.size(); ++i) {
+    if (found.labels[i] >= 0 && found.second_similarity[i] == -kInfinity)
+      is_needed[found.labels[i]] = true;
+  }
+  return std::count(is_needed.begin(), is_needed.end(), false) > 0;
+}
+
 /// Among few clusters, one more or fewer may pay only once the others have moved.
 Assignment at_best_count(Job& job, const Problem& problem, Assignment best) {
   const auto count = static_cast<Index>(best.exemplars.size());
   if (count > kFewClusters || has_long_lists(problem, effective_count(best.labels))) return best;
   const std::vector<Index> start = best.exemplars;
-  const bool may_drop = count > 1 && probe(problem, best, 0).drop_gain > -kInfinity;
+  const bool may_drop = count > 1 && has_spare_exemplar(best);
   for (Index other : {count - 1, count + 1}) {
     if (other < count ? !may_drop : other > static_cast<Index>(job.candidates().size())) continue;
     const CountedExemplars moved = local_search_at_count(problem, start, other, 0, job.lists());
@@ -68,7 +78,11 @@ Solution solve(Job& job, double shift, bool is_tied) {
   const bool is_false = run.converged && messages.convergence == Convergence::automatic &&
                         is_false_stop(problem, found, messages.seed);
   const bool is_unfinished = is_false || !run.converged || run.needs_search;
-  if (is_unfinished) found = refined(topped_up(job, problem, std::move(found)));
+  if (is_unfinished) {
+    const std::size_t count = found.exemplars.size();
+    found = topped_up(job, problem, std::move(found));
+    if (!run.converged || found.exemplars.size() > count) found = refined(std::move(found));
+  }
   // After an oscillation, or among ties, the messages are no sure guide.
   if (is_unfinished || job.options.refine == Refine::swap ||
       (job.refines() && (run.oscillated || is_tied))) {

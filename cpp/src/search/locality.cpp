@@ -77,6 +77,30 @@ std::vector<Index> patch_order(const Graph& graph, Runtime& runtime) {
   return order;
 }
 
+/// Puts each connected component's points together, and small components first: they settle first.
+std::vector<Index> by_component(const Graph& graph, std::vector<Index> order, Runtime& runtime) {
+  std::vector<Index> parents = index_range(0, graph.size()), sizes(graph.size(), 1);
+  const auto root = [&](Index k) {
+    while (parents[k] != k) k = parents[k] = parents[parents[k]];
+    return k;
+  };
+  for (Index i = 0; i < graph.size(); ++i) {
+    if (i % kPatch == 0) runtime.checkpoint();
+    Index own = root(i);
+    graph.for_row(i, [&](Index k, double) {
+      Index other = root(k);
+      if (other == own) return;
+      if (sizes[other] > sizes[own]) std::swap(own, other);
+      sizes[parents[other] = own] += sizes[other];
+    });
+  }
+  for (Index k = 0; k < graph.size(); ++k) parents[k] = root(k);
+  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) {
+    return std::pair(sizes[parents[a]], parents[a]) < std::pair(sizes[parents[b]], parents[b]);
+  });
+  return order;
+}
+
 }  // namespace
 
 std::vector<Index> locality_order(const Similarity& similarity, Runtime& runtime) {
@@ -88,7 +112,7 @@ std::vector<Index> locality_order(const Similarity& similarity, Runtime& runtime
   if (points && points->traits().indexed) return KdTree(points->table(), everyone, runtime).order();
   if (similarity.size() < kSmallestInput) return everyone;
   if (const auto* graph = dynamic_cast<const Graph*>(&similarity)) {
-    return patch_order(*graph, runtime);
+    return by_component(*graph, patch_order(*graph, runtime), runtime);
   }
   return points ? pivot_order(similarity, runtime) : everyone;
 }

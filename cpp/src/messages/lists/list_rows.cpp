@@ -38,9 +38,19 @@ class ListRows final : public PrunedRows {
       for (ListGroup& group : block.groups) rescale(group.tracked, terms_.rescale);
     }
     std::size_t bytes = 0;
-    for (std::size_t first = 0; first < block.groups.size(); first += kGroupsAtOnce) {
-      const ListBatch batch = {&block.groups[first],
-                               std::min(kGroupsAtOnce, block.groups.size() - first), block, space};
+    const Span<std::uint8_t> has_stopped = task.input.has_stopped;
+    const auto is_running = [&](std::size_t g) {
+      return g < block.groups.size() &&
+             (has_stopped.empty() || !has_stopped[task.first_row / kGroupRows + g]);
+    };
+    for (std::size_t first = 0, size; first < block.groups.size(); first += size) {
+      if (size = 1; !is_running(first)) {
+        // As in a lane without a row, no responsibility is then positive.
+        block.groups[first].mean_best.now = same_lanes(kInfinity);
+        continue;
+      }
+      while (size < kGroupsAtOnce && is_running(first + size)) ++size;
+      const ListBatch batch = {&block.groups[first], size, block, space};
       offers_.find(batch, task.input);
       for (std::size_t g = 0; g < batch.size; ++g) {
         ListGroup& group = batch.groups[g];
