@@ -241,7 +241,7 @@ def test_outliers_in_a_dask_matrix_match_one_machine(client):
     spread, alone = run(da.from_array(matrix, (90, -1)), client=client), run(matrix)
     assert -1 in alone.labels
     np.testing.assert_array_equal(spread.labels, alone.labels)
-    np.testing.assert_array_equal(spread.similarity, alone.similarity)
+    np.testing.assert_array_equal(spread.margin, alone.margin)
 
 
 def test_sites_match_one_machine(client, traffic):

@@ -150,8 +150,10 @@ def test_every_point_may_be_an_outlier():
 
 
 @pytest.mark.parametrize(("least", "most"), [(50, 50), (40, 70), (None, 55), (45, None)])
-def test_labels_under_sizes_are_the_best_for_their_exemplars(least, most):
+@pytest.mark.parametrize("copies", [0, 600])
+def test_labels_under_sizes_are_the_best_for_their_exemplars(least, most, copies):
     points = blobs(1000)
+    points[:copies] = points[0]
     rules = Constraints(min_size=least, max_size=most)
     result = ap.cluster(points, n_clusters=20, constraints=rules)
     assert np.array_equal(result.sizes, result.sizes.clip(least, most))
@@ -162,6 +164,13 @@ def test_labels_under_sizes_are_the_best_for_their_exemplars(least, most):
     costs = np.repeat(costs, seats, axis=1)
     best = costs[linear_sum_assignment(costs - bonus)].sum()
     assert -result.similarity.sum() == pytest.approx(best, rel=1e-9)
+
+
+def test_a_crowd_of_copies_gets_the_exemplars_that_it_needs():
+    points = np.vstack([np.full((1200, 2), 50), np.random.default_rng(0).random((800, 2))])
+    result = ap.cluster(points, n_clusters=100, constraints=Constraints(max_size=20))
+    assert np.count_nonzero(result.exemplars < 1200) == 60
+    assert not result.similarity[:1200].any()
 
 
 def test_sizes_split_copies():

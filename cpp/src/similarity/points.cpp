@@ -185,10 +185,19 @@ void Points::column_sums(Indices members, Span<double> weights, Span<double> bon
     best = std::max(best, score[j] = bonus[j] - distance().slope() * mass * square);
   }
   const double cutoff = best - 1e-9 * (spread + std::abs(best));
+  // The best member answers for its copies, whose sums are the same.
+  const std::size_t top = std::max_element(score.begin(), score.end()) - score.begin();
+  std::vector<std::size_t> copies;
+  read(members[top], origin.data());
   for (std::size_t j = 0; j < members.size(); ++j) {
-    score[j] = score[j] >= cutoff ? bonus[j] : -kInfinity;
+    const bool is_close = score[j] >= cutoff;
+    if (is_close) read(members[j], point.data());
+    const bool is_copy = is_close && j != top && point == origin;
+    if (is_copy) copies.push_back(j);
+    score[j] = is_close && !is_copy ? bonus[j] : -kInfinity;
   }
   Similarity::column_sums(members, weights, score, out, runtime);
+  for (std::size_t j : copies) out[j] = out[top];
 }
 
 template <class T>

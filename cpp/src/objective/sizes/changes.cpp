@@ -1,6 +1,5 @@
 #include "objective/sizes/changes.hpp"
 
-#include "affinityprop/extraction.hpp"
 #include "base/common.hpp"
 
 namespace affinityprop {
@@ -58,8 +57,7 @@ std::vector<std::vector<Index>> Proposer::clusters(Indices labels, std::size_t c
   return groups;
 }
 
-std::vector<Index> Proposer::resized(std::vector<Index> exemplars) {
-  const Assignment unsized = assign(problem_, std::move(exemplars));
+std::vector<Index> Proposer::resized(const Assignment& unsized) {
   const auto groups = clusters(unsized.labels, unsized.exemplars.size());
   std::vector<Index> order = index_range(0, unsized.exemplars.size()), chosen;
   const auto claim = [&](Index c) {
@@ -85,6 +83,33 @@ std::vector<Index> Proposer::resized(std::vector<Index> exemplars) {
     if (is_too_few(chosen.size())) choose(k);
   }
   return chosen;
+}
+
+std::vector<Index> Proposer::apportioned(const Assignment& unsized) const {
+  std::vector<Index> exemplars = unsized.exemplars;
+  const auto groups = clusters(unsized.labels, exemplars.size());
+  std::vector<bool> is_chosen(problem_.size());
+  for (Index k : exemplars) is_chosen[k] = true;
+  Changes drops;
+  std::vector<Index> added;
+  for (Index c = 0; c < static_cast<Index>(exemplars.size()); ++c) {
+    const std::size_t size = groups[c].size(), parts = size / sizes_.most;
+    for (std::size_t j = 1; j < parts; ++j) {
+      const Index k = homes_[groups[c][j * size / parts]];
+      if (!is_chosen[k]) added.push_back(k), is_chosen[k] = true;
+    }
+    double gain = 0;
+    for (Index i : groups[c]) {
+      const double own = i == exemplars[c] ? 0 : unsized.similarity[i];
+      gain += problem_.weights()[i] * (unsized.second_similarity[i] - own);
+    }
+    if (parts == 0 && gain > -kInfinity && !sizes_.is_fixed[exemplars[c]])
+      drops.push_back({gain, -1, c});
+  }
+  drops = best_first(std::move(drops));
+  for (std::size_t j = 0; j < std::min(added.size(), drops.size()); ++j)
+    exemplars[drops[j].dropped_cluster] = added[j];
+  return exemplars;
 }
 
 /// What a new exemplar would gain from the members of one cluster, whose places cost `price`.

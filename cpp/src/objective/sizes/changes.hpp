@@ -30,7 +30,9 @@ class Proposer {
   bool is_too_many(std::size_t count) const { return 1.0 * count * sizes_.least > members_.size(); }
 
   /// Splits the clusters that are too large, and then meets a count that the sizes allow.
-  std::vector<Index> resized(std::vector<Index> exemplars);
+  std::vector<Index> resized(const Assignment& unsized);
+  /// Splits the clusters that are far too large, at the expense of those that are worth least.
+  std::vector<Index> apportioned(const Assignment& unsized) const;
 
   /// Up to `most` changes that the prices speak for, best first.
   Changes adds(const SizedClusters& found, std::size_t most);

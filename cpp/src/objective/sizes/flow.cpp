@@ -8,8 +8,11 @@
 namespace affinityprop {
 namespace {
 
-constexpr Index kFirstOptions = 8, kFurtherOptions = 3;
+constexpr Index kFirstOptions = 8;
+constexpr std::size_t kFurtherOptions = 3;
 constexpr double kRounding = 1e-12;
+/// The time of a look at an arc, in that of a visit to an option.
+constexpr double kWorkOfArc = 0.03;
 
 /// A min-heap of points, or of nodes.
 class Queue {
@@ -39,7 +42,9 @@ struct Option {
 
 struct Arc {
   Index to;
-  /// By what they would lose. Points that have moved away are skipped when they come up.
+  /// What its first mover would lose; infinite if it has none.
+  double cost = kInfinity;
+  /// By what they would lose. Points that have moved away are dropped when they come first.
   Queue movers;
 };
 
@@ -49,14 +54,14 @@ struct Node {
   /// The size that it aims at, and how many members it has over that.
   Index target = 0, excess = 0;
   double price = 0;
+  /// By rising `to`.
   std::vector<Arc> arcs;
   /// No path leads from here to a node that lacks members.
   bool is_stuck = false;
 
-  // The latest shortest path to it: its length, the node before, and the last arc and its cost.
+  // The latest shortest path to it: its length, its last arc's cost, and the node before.
   double distance = kInfinity, cost = 0;
   Index previous = -1;
-  std::size_t arc = 0;
   bool is_settled = false;
 };
 
@@ -65,6 +70,7 @@ class Flow {
   Flow(const Problem& problem, const Sizes& sizes, std::vector<Index> exemplars,
        Span<double> prices)
       : problem_(problem),
+        first_copy_(sizes.first_copy),
         exemplars_(std::move(exemplars)),
         own_(positions_of(exemplars_, problem.size())),
         outside_(static_cast<Index>(exemplars_.size())),
@@ -72,6 +78,7 @@ class Flow {
         nodes_(hub_ + 1),
         options_(problem.size()),
         labels_(problem.size(), -1),
+        queued_(problem.size()),
         memory_(problem.runtime(), "its assignment under sizes", "Raise max_memory.") {
     memory_.add(problem.size() * (100.0 + 48 * kFirstOptions));
     for (Index i = 0; i < problem.size(); ++i) {
@@ -91,9 +98,10 @@ class Flow {
     }
   }
 
-  SizedClusters solve() {
+  SizedClusters solve(Indices earlier) {
     // Near options keep the clusters connected, where high prices would send all points one way.
-    learn(members_, exemplars_, kFirstOptions, false);
+    learn(members_, kFirstOptions, kFirstOptions, false);
+    if (!earlier.empty()) inherit(earlier);
     do {
       start();
       for (Index source = 0; source <= hub_; ++source) {
@@ -119,35 +127,102 @@ class Flow {
     return priced(own) + kRounding * (std::abs(own.value) + std::abs(nodes_[own.node].price));
   }
 
-  /// Tells the points of their nearest `columns`, or of the best that are better at the current
-  /// prices than what they have. Returns whether any was new.
-  bool learn(Indices points, Indices columns, Index most, bool only_better) {
+  /// Puts each point with an exemplar from its `earlier` cluster, however far that is.
+  void inherit(Indices earlier) {
+    std::vector<Index> heirs(problem_.size(), -1);
+    for (Index c = outside_; c-- > 0;) {
+      if (earlier[exemplars_[c]] >= 0) heirs[earlier[exemplars_[c]]] = c;
+    }
+    std::vector<std::vector<Index>> strangers(outside_);
+    for (Index i : members_) {
+      if (own_[i] >= 0 || earlier[i] < 0 || heirs[earlier[i]] < 0) continue;
+      const Index c = heirs[earlier[i]];
+      if (knows(i, c)) {
+        labels_[i] = c;
+      } else {
+        strangers[c].push_back(i);
+      }
+    }
+    std::vector<double> values;
+    for (Index c = 0; c < outside_; ++c) {
+      if (strangers[c].empty()) continue;
+      values.resize(strangers[c].size());
+      problem_.similarity().block(strangers[c], {&exemplars_[c], 1}, values.data());
+      for (std::size_t j = 0; j < values.size(); ++j) {
+        const Index i = strangers[c][j];
+        if (values[j] > -kInfinity)
+          options_[i].push_back({labels_[i] = c, problem_.weights()[i] * values[j]});
+      }
+    }
+  }
+
+  bool knows(Index point, Index node) const {
+    return std::any_of(options_[point].begin(), options_[point].end(),
+                       [&](Option option) { return option.node == node; });
+  }
+
+  /// The clusters that are not stuck. Those whose exemplars are copies of each other are listed
+  /// together, by rising price, under the first. With few clusters, every point knows them all.
+  std::vector<std::vector<Index>> twins() const {
+    std::vector<std::vector<Index>> groups(outside_);
+    std::vector<Index> group_of(problem_.size(), -1);
+    for (Index c = 0; c < outside_; ++c) {
+      if (nodes_[c].is_stuck) continue;
+      Index& group = group_of[outside_ > kFirstOptions ? first_copy_[exemplars_[c]] : c];
+      if (group < 0) group = c;
+      groups[group].push_back(c);
+    }
+    for (Index c = 0; c < outside_; ++c) {
+      std::vector<Index>& group = groups[c];
+      std::stable_sort(group.begin(), group.end(),
+                       [&](Index a, Index b) { return nodes_[a].price < nodes_[b].price; });
+      if (!group.empty()) group.swap(groups[group[0]]);
+    }
+    return groups;
+  }
+
+  /// Tells each point of `most` exemplars among its `reach` nearest, or among the best that are
+  /// better at the current prices than what it has. Returns whether any was new.
+  bool learn(Indices points, std::size_t most, Index reach, bool only_better) {
+    const std::vector<std::vector<Index>> groups = twins();
+    std::vector<Index> columns;
+    std::vector<double> offsets(problem_.size());
+    for (Index c = 0; c < outside_; ++c) {
+      if (!groups[c].empty()) columns.push_back(exemplars_[c]);
+      if (only_better) offsets[exemplars_[c]] = -nodes_[c].price;
+    }
     if (points.empty() || columns.empty()) return false;
     Runtime& runtime = problem_.runtime();
-    std::vector<double> offsets(problem_.size());
-    for (Index k : columns) offsets[k] = only_better ? -nodes_[own_[k]].price : 0;
     const std::unique_ptr<Search> search = make_search(problem_.similarity(), columns, runtime);
     if (only_better) search->set_offsets(offsets.data());
     std::vector<Query> queries;
     queries.reserve(points.size());
     for (Index i : points)
       queries.push_back(
-          {i, problem_.weights()[i], only_better ? bar(i) : -kInfinity, kInfinity, most});
+          {i, problem_.weights()[i], only_better ? bar(i) : -kInfinity, kInfinity, reach});
     std::atomic<std::int64_t> added{0};
     const auto keep = [&](std::size_t position, std::vector<Hit>& hits) {
-      const std::size_t kept = std::min<std::size_t>(most, hits.size());
-      std::partial_sort(hits.begin(), hits.begin() + kept, hits.end(), [&](Hit a, Hit b) {
+      const Index i = points[position];
+      const std::size_t known = options_[i].size(),
+                        found = std::min<std::size_t>(reach, hits.size());
+      std::partial_sort(hits.begin(), hits.begin() + found, hits.end(), [&](Hit a, Hit b) {
         return std::pair(a.similarity + offsets[a.column], b.column) >
                std::pair(b.similarity + offsets[b.column], a.column);
       });
-      std::vector<Option>& options = options_[points[position]];
-      const std::size_t known = options.size();
-      for (const Hit& hit : Span<Hit>(hits).slice(0, kept)) {
-        const auto is_it = [&](Option option) { return option.node == own_[hit.column]; };
-        if (std::none_of(options.begin(), options.begin() + known, is_it))
-          options.push_back({own_[hit.column], hit.similarity});
+      // Points that are alike draw different options, or they would all crowd into the same few.
+      std::uint64_t key = scramble(i) + known;
+      const auto draw = [&](std::size_t bound) { return (key = scramble(key)) % bound; };
+      for (std::size_t j = 0; j < std::min(most, found); ++j) {
+        if (j > 0 && found > most) std::swap(hits[j], hits[j + draw(found - j)]);
+        const std::vector<Index>& group = groups[own_[hits[j].column]];
+        for (std::size_t turn = 0; turn < std::min(group.size(), kFurtherOptions); ++turn) {
+          const bool is_cheapest = group.size() == 1 || (only_better && turn == 0);
+          const Index node = group[is_cheapest ? 0 : draw(group.size())];
+          if (!knows(i, node)) options_[i].push_back({node, hits[j].similarity});
+        }
       }
-      if (options.size() > known && most == kFurtherOptions) added += options.size() - known;
+      if (options_[i].size() > known && most == kFurtherOptions)
+        added += options_[i].size() - known;
     };
     search->within_parallel(queries, keep, runtime);
     memory_.add(64.0 * static_cast<double>(added));
@@ -156,22 +231,20 @@ class Flow {
 
   /// Looks for ways out of the stuck nodes, or if there are none of those, for better options.
   bool learn_more() {
-    std::vector<Index> points, columns;
+    std::vector<Index> points;
     const bool is_stuck =
         std::any_of(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.is_stuck; });
     for (Index i : members_) {
       if (labels_[i] >= 0 && own_[i] < 0 && nodes_[labels_[i]].is_stuck == is_stuck)
         points.push_back(i);
     }
-    for (Index k : exemplars_) {
-      if (!nodes_[own_[k]].is_stuck) columns.push_back(k);
-    }
-    return learn(points, columns, kFurtherOptions, !is_stuck);
+    reach_ = std::min(3 * reach_, outside_);
+    return learn(points, kFurtherOptions, reach_, !is_stuck);
   }
 
   /// Gives each point its best option, and each node the target that its price implies.
   void start() {
-    for (Node& node : nodes_) node.arcs.clear(), node.excess = 0, node.is_stuck = false;
+    for (Node& node : nodes_) node.excess = 0, node.is_stuck = false;
     for (Index i : members_) {
       Index best = own_[i] >= 0 ? own_[i] : labels_[i];
       if (own_[i] < 0) {
@@ -195,24 +268,34 @@ class Flow {
   }
 
   void place(Index point, Index node) {
-    labels_[point] = node;
+    if (const Index from = std::exchange(labels_[point], node); from != node) leave(point, from);
     work_ += static_cast<double>(options_[point].size());
-    if (own_[point] >= 0) return;
+    const std::size_t first = std::exchange(queued_[point], options_[point].size());
+    if (own_[point] >= 0 || first == queued_[point]) return;
     const double value = option_at(point, node).value;
-    std::vector<Arc>& arcs = nodes_[node].arcs;
-    for (Option option : options_[point]) {
+    for (Option option : Span<Option>(options_[point]).slice(first, queued_[point])) {
       if (option.node == node) continue;
-      auto arc = std::find_if(arcs.begin(), arcs.end(),
-                              [&](const Arc& each) { return each.to == option.node; });
-      if (arc == arcs.end()) arc = arcs.insert(arc, {option.node, {}});
-      arc->movers.push(value - option.value, point);
+      Arc& arc = arc_between(node, option.node);
+      arc.movers.push(value - option.value, point);
+      arc.cost = arc.movers.top().first;
     }
   }
 
-  /// Infinite if no member is left to take the arc.
-  double cost_of(Index from, Arc& arc) {
-    while (!arc.movers.empty() && labels_[arc.movers.top().second] != from) arc.movers.pop();
-    return arc.movers.empty() ? kInfinity : arc.movers.top().first;
+  void leave(Index point, Index from) {
+    for (Option option : Span<Option>(options_[point]).slice(0, std::exchange(queued_[point], 0))) {
+      if (option.node == from) continue;
+      Arc& arc = arc_between(from, option.node);
+      while (!arc.movers.empty() && labels_[arc.movers.top().second] != from) arc.movers.pop();
+      arc.cost = arc.movers.empty() ? kInfinity : arc.movers.top().first;
+    }
+  }
+
+  /// Adds it if it is missing.
+  Arc& arc_between(Index from, Index to) {
+    std::vector<Arc>& arcs = nodes_[from].arcs;
+    const auto arc = std::partition_point(arcs.begin(), arcs.end(),
+                                          [&](const Arc& each) { return each.to < to; });
+    return arc != arcs.end() && arc->to == to ? *arc : *arcs.insert(arc, {to, kInfinity, {}});
   }
 
   /// Dijkstra's search, until it has found room for the source's excess. Prices then rise so that
@@ -225,7 +308,7 @@ class Flow {
     frontier_.push(nodes_[source].distance = 0, source);
     std::int64_t room = 0;
     while (!frontier_.empty()) {
-      const Index at = frontier_.top().second;
+      const Index at = std::max(frontier_.top().second, ~frontier_.top().second);
       frontier_.pop();
       if (std::exchange(nodes_[at].is_settled, true)) continue;
       settled_.push_back(at);
@@ -246,19 +329,20 @@ class Flow {
 
   void relax_from(Index from) {
     Node& node = nodes_[from];
-    const auto relax = [&](Index to, double cost, std::size_t arc) {
+    const auto relax = [&](Index to, double cost) {
       Node& next = nodes_[to];
       const double distance = node.distance + std::max(cost - node.price + next.price, 0.0);
       if (distance >= next.distance || next.is_stuck) return;
       if (next.distance == kInfinity) reached_.push_back(to);
-      next.cost = cost, next.previous = from, next.arc = arc;
-      frontier_.push(next.distance = distance, to);
+      next.cost = cost, next.previous = from;
+      // Among equally near nodes, those with room come first.
+      frontier_.push(next.distance = distance, next.excess < 0 ? ~to : to);
     };
-    for (std::size_t j = 0; j < node.arcs.size(); ++j)
-      relax(node.arcs[j].to, cost_of(from, node.arcs[j]), j);
-    if (node.target < node.most) relax(hub_, 0, 0);
+    for (const Arc& arc : node.arcs) relax(arc.to, arc.cost);
+    work_ += kWorkOfArc * static_cast<double>(node.arcs.size());
+    if (node.target < node.most) relax(hub_, 0);
     for (Index c = 0; from == hub_ && c < hub_; ++c) {
-      if (nodes_[c].target > nodes_[c].least) relax(c, 0, 0);
+      if (nodes_[c].target > nodes_[c].least) relax(c, 0);
     }
   }
 
@@ -270,7 +354,7 @@ class Flow {
       const bool is_closed = to == hub_ ? before.target == before.most
                              : node.previous == hub_
                                  ? node.target == node.least
-                                 : cost_of(node.previous, before.arcs[node.arc]) > node.cost;
+                                 : arc_between(node.previous, to).cost > node.cost;
       if (is_closed) return false;
     }
     return true;
@@ -284,7 +368,7 @@ class Flow {
       } else if (node.previous == hub_) {
         --node.target;
       } else {
-        place(before.arcs[node.arc].movers.top().second, to);
+        place(arc_between(node.previous, to).movers.top().second, to);
       }
     }
     --nodes_[source].excess;
@@ -332,6 +416,7 @@ class Flow {
   }
 
   const Problem& problem_;
+  Indices first_copy_;
   std::vector<Index> exemplars_;
   /// For each point, the node that it is the exemplar of, or -1.
   std::vector<Index> own_;
@@ -341,6 +426,10 @@ class Flow {
   std::vector<Index> members_;
   std::vector<std::vector<Option>> options_;
   std::vector<Index> labels_;
+  /// For each point, how many of its options are among the arcs of its node.
+  std::vector<std::size_t> queued_;
+  /// Among how many exemplars a point draws further options. It grows with each round.
+  Index reach_ = 1;
   double work_ = 0;
   Queue frontier_;
   std::vector<Index> reached_, settled_;
@@ -350,8 +439,9 @@ class Flow {
 }  // namespace
 
 SizedClusters assign_within_sizes(const Problem& problem, const Sizes& sizes,
-                                  std::vector<Index> exemplars, Span<double> prices) {
-  return Flow(problem, sizes, std::move(exemplars), prices).solve();
+                                  std::vector<Index> exemplars, Span<double> prices,
+                                  Indices earlier) {
+  return Flow(problem, sizes, std::move(exemplars), prices).solve(earlier);
 }
 
 }  // namespace affinityprop

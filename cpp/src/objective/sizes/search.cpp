@@ -3,7 +3,6 @@
 
 #include <utility>
 
-#include "affinityprop/extraction.hpp"
 #include "base/common.hpp"
 #include "objective/sizes/changes.hpp"
 
@@ -38,11 +37,11 @@ class Searcher {
   Searcher(const Problem& problem, const Sizes& sizes, SizedSearch search)
       : problem_(problem), sizes_(sizes), search_(search), proposer_(problem, sizes, search) {}
 
-  SizedClusters run(Indices start) {
-    std::vector<Index> exemplars(start.begin(), start.end());
+  SizedClusters run(const Assignment& unsized) {
     const bool resizes = search_.count != SizedSearch::same;
-    if (resizes) exemplars = proposer_.resized(std::move(exemplars));
-    best_ = settled(assigned(exemplars, std::vector<double>(exemplars.size())), nullptr);
+    const std::vector<Index> exemplars =
+        resizes ? proposer_.resized(unsized) : proposer_.apportioned(unsized);
+    best_ = settled(assigned(exemplars, std::vector<double>(exemplars.size()), {}), nullptr);
 
     // Each kind of change has its own size of batch, which shrinks when it fails.
     struct Kind {
@@ -70,8 +69,9 @@ class Searcher {
   }
 
  private:
-  SizedClusters assigned(std::vector<Index> exemplars, Span<double> prices) {
-    SizedClusters found = assign_within_sizes(problem_, sizes_, std::move(exemplars), prices);
+  SizedClusters assigned(std::vector<Index> exemplars, Span<double> prices, Indices earlier) {
+    SizedClusters found =
+        assign_within_sizes(problem_, sizes_, std::move(exemplars), prices, earlier);
     work_ += found.work;
     return found;
   }
@@ -168,7 +168,7 @@ class Searcher {
     for (;;) {
       std::vector<Index> exemplars = recentred(found);
       if (exemplars == found.exemplars) return found;
-      SizedClusters next = assigned(std::move(exemplars), found.prices);
+      SizedClusters next = assigned(std::move(exemplars), found.prices, found.labels);
       const double step = gain(found, next);
       if (step <= 0) return found;
       found = std::move(next);
@@ -211,7 +211,7 @@ class Searcher {
         prices.push_back(each->prices[c]);
       }
     }
-    return has_gain && has_loss ? assigned(std::move(exemplars), prices) : found;
+    return has_gain && has_loss ? assigned(std::move(exemplars), prices, found.labels) : found;
   }
 
   /// Keeps what the changes gain, and says whether that is much.
@@ -236,7 +236,7 @@ class Searcher {
         proposer_.is_too_many(kept.size()))
       return false;
     SizedClusters found =
-        blended(settled(assigned(take(exemplars, kept), take(prices, kept)), &best_));
+        blended(settled(assigned(take(exemplars, kept), take(prices, kept), best_.labels), &best_));
     const double gained = gain(best_, found);
     // Where few points still breach a rule, the way out often leads through worse clusterings.
     const bool wanders =
@@ -255,9 +255,9 @@ class Searcher {
 
 }  // namespace
 
-SizedClusters search_within_sizes(const Problem& problem, const Sizes& sizes, Indices exemplars,
-                                  SizedSearch search) {
-  return Searcher(problem, sizes, search).run(exemplars);
+SizedClusters search_within_sizes(const Problem& problem, const Sizes& sizes,
+                                  const Assignment& unsized, SizedSearch search) {
+  return Searcher(problem, sizes, search).run(unsized);
 }
 
 }  // namespace affinityprop

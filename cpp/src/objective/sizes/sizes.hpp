@@ -2,7 +2,7 @@
 
 // Limits on the clusters' sizes tie the rows together, so a row's best exemplar no longer decides.
 
-#include "affinityprop/problem.hpp"
+#include "affinityprop/extraction.hpp"
 
 namespace affinityprop {
 
@@ -11,6 +11,8 @@ struct Sizes {
   Index least, most;
   /// For each point. A site is no member of any cluster.
   std::vector<char> is_fixed, is_site;
+  /// For each point, the first that is a copy of it.
+  std::vector<Index> first_copy;
 };
 
 struct SizedClusters {
@@ -33,9 +35,11 @@ struct SizedClusters {
   double work = 0;
 };
 
-/// The best labels for these exemplars that keep the sizes, if any do. Good `prices` save time.
+/// The best labels for these exemplars that keep the sizes, if any do. Good `prices` save time,
+/// and so do the labels of an `earlier` clustering like this one.
 SizedClusters assign_within_sizes(const Problem& problem, const Sizes& sizes,
-                                  std::vector<Index> exemplars, Span<double> prices);
+                                  std::vector<Index> exemplars, Span<double> prices,
+                                  Indices earlier);
 
 struct SizedSearch {
   enum Count {
@@ -54,7 +58,7 @@ struct SizedSearch {
 };
 
 /// Moves, swaps, adds and drops exemplars. The result has breaches if it found no way without.
-SizedClusters search_within_sizes(const Problem& problem, const Sizes& sizes, Indices exemplars,
-                                  SizedSearch search);
+SizedClusters search_within_sizes(const Problem& problem, const Sizes& sizes,
+                                  const Assignment& unsized, SizedSearch search);
 
 }  // namespace affinityprop

@@ -128,7 +128,11 @@ void Rules::restate(const Rows& rows, Clustering& result) const {
     } else if (is_site(i)) {
       label = -1;
     } else {
-      if (label < 0) result.similarity[i] = *constraints_.min_similarity;
+      if (label < 0) {
+        result.similarity[i] = *constraints_.min_similarity;
+        double& second = result.second_similarity[i];
+        if (second < lowest_link(result.similarity[i])) second = -kInfinity;
+      }
       if (!is_weightless(i)) net += rows.weights[i] * result.similarity[i];
     }
   }

@@ -26,6 +26,7 @@ class Attempt {
         plain_(job.unshifted()),
         points_(points),
         fixed_(take(points.of_row, constraints_.fixed)),
+        copies_(constraints_.has_sizes() ? plain_.similarity().copies(plain_.runtime()) : Copies()),
         count_(count),
         lowest_(constraints_.min_similarity ? lowest_link(*constraints_.min_similarity)
                                             : -kInfinity),
@@ -160,15 +161,14 @@ class Attempt {
 
   /// Sizes keep copies apart, but as rival exemplars they would only make the messages oscillate.
   Problem with_one_candidate_among_copies(const Problem& whole) const {
-    const Copies copies = plain_.similarity().copies(whole.runtime());
     std::vector<double> preferences = whole.preferences();
     std::vector<bool> has_candidate(whole.size());
     auto left = static_cast<Index>(whole.candidates().size());
     for (Index k : whole.candidates()) {
-      const bool may_join = copies.similarity[k] > -kInfinity && copies.similarity[k] >= lowest_;
-      if (has_candidate[copies.first[k]] && may_join && !is_fixed(k) && left > count_.value_or(0))
+      const bool may_join = copies_.similarity[k] > -kInfinity && copies_.similarity[k] >= lowest_;
+      if (has_candidate[copies_.first[k]] && may_join && !is_fixed(k) && left > count_.value_or(0))
         preferences[k] = -kInfinity, --left;
-      has_candidate[copies.first[k]] = true;
+      has_candidate[copies_.first[k]] = true;
     }
     return whole.with_preferences(std::move(preferences));
   }
@@ -214,7 +214,8 @@ class Attempt {
     Sizes sizes = {constraints_.min_size.value_or(0),
                    std::min(constraints_.max_size.value_or(problem.size()), problem.size()),
                    {},
-                   {}};
+                   {},
+                   copies_.first};
     for (Index i = 0; i < problem.size(); ++i) {
       sizes.is_fixed.push_back(is_fixed(i));
       sizes.is_site.push_back(is_site(i));
@@ -224,7 +225,7 @@ class Attempt {
                                 : count_  ? SizedSearch::same
                                           : SizedSearch::any,
                                 options_.refine == Refine::swap, options_.messages.seed};
-    SizedClusters found = search_within_sizes(problem, sizes, start.exemplars, search);
+    SizedClusters found = search_within_sizes(problem, sizes, start, search);
     if (found.breaches > 0) {
       throw std::invalid_argument(
           "no clustering was found that keeps min_size and max_size together with the other rules "
@@ -292,6 +293,8 @@ class Attempt {
   const Problem& plain_;
   const Distinct& points_;
   std::vector<Index> fixed_;
+  /// Among the points, which only sizes keep from merging.
+  Copies copies_;
   std::optional<Index> count_;
   /// The lowest similarity that a link may have.
   double lowest_;
