@@ -112,3 +112,26 @@ def test_threads_and_instruction_sets_change_no_exemplar(form, request):
         found = ap.cluster(data, n_clusters=40, n_threads=1, **options)
         assert_array_equal(found.exemplars, expected.exemplars)
         assert found.preference == expected.preference
+
+
+def least_cost_on_a_line(values, count):
+    """Clusters are runs of the sorted values, each around its median."""
+    values = np.sort(values)
+    sums = np.r_[0, values.cumsum()]
+    first, last = np.triu_indices(len(sums), 1)
+    middle = (first + last) // 2
+    runs = np.full((len(sums), len(sums)), np.inf)
+    runs[first, last] = (
+        sums[last] + sums[first] - 2 * sums[middle] - values[middle] * (first + last - 2 * middle)
+    )
+    least = runs[0]
+    for _ in range(count - 1):
+        least = (least[:, None] + runs).min(axis=0)
+    return least[-1]
+
+
+@pytest.mark.parametrize("seed", [0, 3, 4])
+def test_chains_of_swaps_that_pay_only_together_are_found(seed):
+    values = np.random.default_rng(seed).uniform(size=1200)
+    cost = -ap.cluster(values[:, None], n_clusters=50, power=1).similarity.sum()
+    assert 1 - 1e-9 <= cost / least_cost_on_a_line(values, 50) < 1.0015

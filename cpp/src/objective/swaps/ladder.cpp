@@ -2,6 +2,7 @@
 
 #include "base/common.hpp"
 #include "objective/sampling.hpp"
+#include "objective/swaps/crossover.hpp"
 #include "objective/swaps/shortlist.hpp"
 
 namespace affinityprop {
@@ -52,19 +53,15 @@ class Ladder {
       candidates = most_promising(trials, labels, std::max(finalists_, trials.size() / kGrowth));
       all.move_to(voters.exemplars());
     }
-    std::vector<Trial> trials = polish(all, std::move(candidates), kInfinity);
+    std::vector<Trial> trials = polish(all, std::move(candidates));
 
     const double budget = kDetourBudget * std::clamp<double>(n, kFewRows, kManyRows) / n;
     const double detours = effort_ == Effort::quick
                                ? 0
                                : std::min(kMostDetours, budget / costs_.dearness() / finalists_);
-    for (int turn = 1; turn <= detours; ++turn) {
-      Voters other = all;
-      other.move_to(detour(all));
-      std::vector<Trial> last =
-          polish(other, nearest_untried(other, std::vector<bool>(n), finalists_), all.total());
-      if (other.total() < all.total()) all = std::move(other), trials = std::move(last);
-    }
+    const double before_detours = all.total();
+    for (int turn = 1; turn <= detours; ++turn) take_best_of(all, detour(all));
+    if (all.total() < before_detours) trials = polish(all, beside_exemplars(all, finalists_));
     for (double before = kInfinity; effort_ == Effort::exhaustive && all.total() < before;) {
       before = all.total();
       trials = run(all, problem_.candidates(), all.labels());
@@ -92,28 +89,40 @@ class Ladder {
   }
 
   /// Rounds over all rows, each with the best candidates of the last and new ones beside the
-  /// exemplars. They end early where the cost is unlikely to get below `rival`.
-  std::vector<Trial> polish(Voters& all, std::vector<Index> candidates, double rival) {
+  /// exemplars.
+  std::vector<Trial> polish(Voters& all, std::vector<Index> candidates) {
     std::vector<bool> is_tried(problem_.size());
     for (int round = 1;; ++round) {
       const double before = all.total();
       for (Index k : candidates) is_tried[k] = true;
       std::vector<Trial> trials = run(all, std::move(candidates), all.labels());
-      const double after = all.total(), gain = before - after;
+      const double gain = before - all.total();
       const bool has_settled = round > 1 && gain <= kSmallGain * all.payment();
-      if (has_settled || round == rungs_.most_rounds || after - 2 * gain > rival) return trials;
+      if (has_settled || round == rungs_.most_rounds) return trials;
       candidates = most_promising(std::move(trials), all.labels(), finalists_ / 2);
-      for (Index k : nearest_untried(all, is_tried, finalists_ / 2)) candidates.push_back(k);
+      for (Index k : beside_exemplars(all, finalists_ / 2, is_tried)) candidates.push_back(k);
     }
   }
 
-  std::vector<Index> nearest_untried(const Voters& all, const std::vector<bool>& is_tried,
-                                     std::size_t size) const {
+  std::vector<Index> beside_exemplars(const Voters& all, std::size_t size,
+                                      const std::vector<bool>& is_tried = {}) const {
     Ranking ranking;
     for (Index k : problem_.candidates()) {
-      if (!is_tried[k]) ranking.emplace_back(all.payments()[k].first, k);
+      if (is_tried.empty() || !is_tried[k]) ranking.emplace_back(all.payments()[k].first, k);
     }
     return first_of_each(ranking, all.labels(), size);
+  }
+
+  /// A detour moves many exemplars, and even a worse one is usually better somewhere.
+  void take_best_of(Voters& all, std::vector<Index> exemplars) {
+    Voters other = all;
+    other.move_to(std::move(exemplars));
+    run(other, beside_exemplars(other, finalists_), other.labels());
+    if (other.total() < all.total()) std::swap(all, other);
+    exemplars = cross(costs_, all, other);
+    if (exemplars == all.exemplars()) return;
+    other.move_to(std::move(exemplars));
+    if (other.total() < all.total()) std::swap(all, other);
   }
 
   /// Adds a tenth more exemplars, lets the others make room, and drops the least useful. A fresh
@@ -134,8 +143,7 @@ class Ladder {
       odds[k] = all.label_of(k) < 0 ? costs_.weight(k) * all.payments()[k].first + 1e-20 : 0;
     for (Index k : draw(problem_, candidates, odds, 1 + count / 10, ++seed_))
       exemplars.push_back(k);
-    for (Index k : nearest_untried(all, std::vector<bool>(problem_.size()), finalists_ / 2))
-      candidates.push_back(k);
+    for (Index k : beside_exemplars(all, finalists_ / 2)) candidates.push_back(k);
 
     Voters voters = sample(all, std::min(kDetourRows.of(count), labels.size() / 3));
     voters.move_to(std::move(exemplars));
