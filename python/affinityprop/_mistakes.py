@@ -166,11 +166,7 @@ def warn_about_data(data: Any, affinity: Affinity, source: Source, preference: A
                 "Negate it."
             )
     elif affinity == "haversine":
-        if [str(name).lower() for name in _tables.column_names(data) or ()] == ["x", "y"]:
-            warn(
-                "data's columns are x and y, and the first is read as the latitude. Name them "
-                "latitude and longitude."
-            )
+        warn_about_places(data, source.data)
     elif affinity not in ("jaccard", "hamming") and (
         _graphs.node_names(data) is not None or _looks_like_a_matrix(source.data)
     ):
@@ -178,6 +174,21 @@ def warn_about_data(data: Any, affinity: Affinity, source: Source, preference: A
             "data is square and symmetric, like a similarity matrix, but its rows are being "
             'clustered as points. If it holds similarities, pass affinity="precomputed"; if '
             'distances, affinity="distances".'
+        )
+
+
+def warn_about_places(data: Any, places: Floats) -> None:
+    """`places` are the latitudes and longitudes that were read from `data`."""
+    if [str(name).lower() for name in _tables.column_names(data) or ()] == ["x", "y"]:
+        warn(
+            "data's columns are x and y, and the first is read as the latitude. Name them "
+            "latitude and longitude."
+        )
+    # As degrees, these are all open sea.
+    elif (np.abs(places).max(axis=0) <= [np.pi / 2, np.pi]).all() and (places % 0.25).any():
+        warn(
+            'data looks like radians, but affinity="haversine" takes degrees. Pass '
+            "np.degrees(data)."
         )
 
 

@@ -1,6 +1,7 @@
 """Names the call that does take data which an affinity has refused."""
 
 from collections.abc import Set
+from numbers import Number
 from typing import Any
 
 import narwhals as nw
@@ -58,4 +59,10 @@ def _kinds(data: Any) -> list[str]:
 def _kind(value: Any) -> str:
     if isinstance(value, str):
         return "text"
-    return "set" if isinstance(value, Set) else "number" if np.isscalar(value) else "other"
+    return (
+        "set"
+        if isinstance(value, Set)
+        else "number"
+        if isinstance(value, Number | np.bool_)
+        else "other"
+    )

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from . import _affinities, _blocks, _checks, _core, _input, _matrices, _tables
+from . import _affinities, _blocks, _checks, _core, _input, _matrices, _mistakes, _tables
 from ._affinities import Source
 from ._call import Call
 from ._constraints import Constraints
@@ -128,6 +128,8 @@ def _points(data: Any, sites: Any, affinity: Affinity, power: float | None) -> _
         places = _affinities.checked(sites, affinity)
     except ValueError as error:
         raise ValueError(f"in sites: {error}") from error
+    if affinity == "haversine":
+        _mistakes.warn_about_places(data, customers)
     n, m, names = customers.shape[0], places.shape[0], _tables.row_names(sites)
     if callable(affinity):
         _affinities.exponent(affinity, power)

@@ -175,3 +175,11 @@ def test_links_that_are_meant_to_run_one_way_do_not_warn():
     ]:
         found = ap.cluster(graph, affinity="precomputed", preference=preference)
         assert found.exemplars.tolist() == [3, 4]
+
+
+def test_radians_warn():
+    places = np.radians(np.random.default_rng(0).uniform([-60, -180], [70, 180], (30, 2)))
+    with pytest.warns(UserWarning, match="looks like radians"):
+        ap.cluster(places, affinity="haversine")
+    with pytest.warns(UserWarning, match="looks like radians"):
+        ap.choose_sites(places, places[:5], affinity="haversine", n_sites=2)
