@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import sparse, special
 
-from . import _blocks, _checks, _core, _discrete, _gower, _graphs, _matrices, _tables
+from . import _arguments, _blocks, _checks, _core, _discrete, _gower, _graphs, _matrices, _tables
 from ._remedies import remedy
 from ._types import Affinity, Floats
 
@@ -107,7 +107,7 @@ def checked(data: Any, affinity: Affinity, runtime: _core.Runtime | None = None)
     """The data as an array or as sparse rows, fit for this affinity. Checking twice is harmless."""
     if callable(affinity):
         return _checks.items(data, runtime)
-    _checks.choice("affinity", affinity, _READERS)
+    _arguments.choice("affinity", affinity, _READERS)
     try:
         if _graphs.is_networkx(data) and not is_precomputed(affinity):
             raise ValueError(f'affinity="{affinity}" takes points')
@@ -145,7 +145,7 @@ def exponent(affinity: Affinity, power: float | None) -> float | None:
             )
         return None
     usual = 2.0 if affinity == "euclidean" else 1.0
-    return usual if power is None else _checks.positive("power", power)
+    return usual if power is None else _arguments.positive("power", power)
 
 
 def scale_of(data: Any, affinity: Affinity) -> Scale:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _checks, _constraints, _core, _input, _resources
+from . import _arguments, _constraints, _core, _input, _resources
 from ._affinities import Source
 from ._progress import Reporter
 from ._settings import Settings
@@ -83,7 +83,7 @@ class Call:
 
     def _options(self) -> _core.Options:
         settings, given, reporter = self.settings, self.given, self.reporter
-        seed = _checks.seed(settings.random_state)
+        seed = _arguments.seed(settings.random_state)
         options = _core.Options(
             settings, seed, self.runtime, reporter.on_iteration, reporter.on_phase
         )
@@ -99,10 +99,10 @@ class Call:
 
 def _set_candidates(options: _core.Options, candidates: Any, n: int) -> None:
     if isinstance(candidates, Integral):
-        options.sample_size = _checks.count("candidates", candidates)
+        options.sample_size = _arguments.count("candidates", candidates)
     elif isinstance(candidates, Real):
         wanted = "a count or a share in (0, 1]"
-        options.sample_share = _checks.number("candidates", candidates, 1e-300, 1, wanted)
+        options.sample_share = _arguments.number("candidates", candidates, 1e-300, 1, wanted)
     else:
         rows = np.asarray(candidates)
         is_list = rows.ndim == 1 and rows.size and rows.dtype.kind in "iu"

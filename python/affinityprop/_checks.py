@@ -1,60 +1,20 @@
-"""Turns the caller's arguments into clean values, or says what is wrong with them.
+"""Turns the caller's data into clean arrays, or says what is wrong with it.
 
 Given a `runtime`, a function checks each large copy against its memory limit before making it.
 """
 
 import math
-from collections.abc import Collection, Mapping, Set
-from numbers import Integral, Real
+from collections.abc import Mapping, Set
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.utils import check_random_state
 
 from . import _tables
 from ._core import Runtime
-from ._types import Floats, Indices, Seed
-
-
-def choice(name: str, value: object, options: Collection[str | None]) -> None:
-    if not (isinstance(value, str | None) and value in options):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}")
-
-
-def count(name: str, value: object) -> int | None:
-    """A positive integer, or None."""
-    if value is None:
-        return None
-    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) < 2**31:
-        raise ValueError(f"{name} must be a positive integer below 2**31, not {value!r}")
-    return int(value)
-
-
-def number(name: str, value: object, low: float, high: float, wanted: str) -> float:
-    """A real number in [low, high]; `wanted` says so in words."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
-        raise ValueError(f"{name} must be {wanted}, not {value!r}")
-    return float(value)
-
-
-def positive(name: str, value: object) -> float:
-    return number(name, value, math.ulp(0), np.finfo(float).max, "a positive number")
-
-
-def seed(random_state: Seed) -> int:
-    if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**64:
-        return int(random_state)
-    if random_state is None:
-        random_state = check_random_state(None)
-    if isinstance(random_state, np.random.RandomState | np.random.Generator):
-        return int.from_bytes(random_state.bytes(8), "little")
-    raise ValueError(
-        "random_state must be None, a RandomState, a Generator or an integer from 0 up, "
-        f"not {random_state!r}"
-    )
+from ._types import Floats, Indices
 
 
 def room(runtime: Runtime | None, size: float, form: str) -> None:

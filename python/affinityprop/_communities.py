@@ -71,9 +71,9 @@ def _moved(graph: sparse.csr_array, labels: Indices, generator: np.random.Genera
         # If all moved at once, neighbours would only trade places.
         moves = would_move & (generator.random(len(nodes)) < 0.5)
         labels[nodes[moves]] = offers.indices[best[moves]]
-        is_stirred = np.zeros(len(labels), bool)
-        is_stirred[nodes[would_move]] = is_stirred[links[nodes[moves]].indices] = True
-        nodes = np.flatnonzero(is_stirred)
+        is_unsettled = np.zeros(len(labels), bool)
+        is_unsettled[nodes[would_move]] = is_unsettled[links[nodes[moves]].indices] = True
+        nodes = np.flatnonzero(is_unsettled)
     return np.unique(labels, return_inverse=True)[1]
 
 
@@ -84,7 +84,9 @@ def best_of_rows(values: Floats, offsets: Indices) -> Indices:
     return found[found.searchsorted(offsets[:-1])]
 
 
-def waists(graph: sparse.csr_array, labels: Indices, generator: np.random.Generator) -> Floats:
+def cross_sections(
+    graph: sparse.csr_array, labels: Indices, generator: np.random.Generator
+) -> Floats:
     """For each label, the weight of the links that a cut across its middle would sever.
 
     Smoothing noise along the links lines the nodes up on their label's longest axis. The cut is the

@@ -7,7 +7,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from . import _affinities, _checks, _core, _tables
+from . import _affinities, _arguments, _core, _tables
 from ._types import Affinity
 
 
@@ -45,17 +45,21 @@ class Constraints:
     def __post_init__(self) -> None:
         object.__setattr__(self, "fixed", _positions(self.fixed))
         if self.max_distance is not None:
-            _checks.number("max_distance", self.max_distance, 0, 1e250, "a finite number from 0 up")
+            _arguments.number(
+                "max_distance", self.max_distance, 0, 1e250, "a finite number from 0 up"
+            )
         if self.min_similarity is not None:
-            _checks.number("min_similarity", self.min_similarity, -1e250, 1e250, "a finite number")
+            _arguments.number(
+                "min_similarity", self.min_similarity, -1e250, 1e250, "a finite number"
+            )
             if self.max_distance is not None:
                 raise ValueError("give max_distance or min_similarity, not both")
         if not isinstance(self.outliers, bool | np.bool_):
             raise ValueError(f"outliers must be True or False, not {self.outliers!r}")
         if self.outliers and self.max_distance is None and self.min_similarity is None:
             raise ValueError("outliers needs max_distance or min_similarity, to set their price")
-        least = _checks.count("min_size", self.min_size) or 1
-        if least > (_checks.count("max_size", self.max_size) or least):
+        least = _arguments.count("min_size", self.min_size) or 1
+        if least > (_arguments.count("max_size", self.max_size) or least):
             raise ValueError(f"min_size={self.min_size} is above max_size={self.max_size}")
         # NumPy's scalars would compare and print as arrays do.
         for name, value in list(vars(self).items()):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _affinities, _checks, _tree
+from . import _affinities, _arguments, _tree
 from ._call import Call
 from ._fine_clusters import fine_clusters
 from ._html import counted, largest_rows
@@ -60,7 +60,7 @@ class Grouping:
 
     def cut(self, k: int) -> "Grouping":
         """The `k` groups that are left before the tree's last `k - 1` merges."""
-        if not 1 <= (_checks.count("k", k) or 0) <= self.clusters.n_clusters:
+        if not 1 <= (_arguments.count("k", k) or 0) <= self.clusters.n_clusters:
             raise ValueError(
                 f"k must be from 1 to the {self.clusters.n_clusters} clusters, not {k}; for more, "
                 "call groups with n_groups"
@@ -145,8 +145,8 @@ def groups(
     client
         A `dask.distributed.Client` that holds the data. The work is done in this process.
     """
-    count = _checks.count("n_groups", n_groups)
-    seed = _checks.seed(random_state)
+    count = _arguments.count("n_groups", n_groups)
+    seed = _arguments.seed(random_state)
     settings = Settings(
         affinity,
         power,

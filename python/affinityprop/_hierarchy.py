@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _affinities, _checks, _core, _tree
+from . import _affinities, _arguments, _core, _tree
 from ._call import Call
 from ._result import Clustering, SiteChoice
 from ._settings import Settings
@@ -50,7 +50,7 @@ class Hierarchy:
         """
         m = len(self.linkage) + 1
         fewest = 1 + int(np.isneginf(self.similarity).sum())
-        if not fewest <= (_checks.count("k", k) or 0) <= m:
+        if not fewest <= (_arguments.count("k", k) or 0) <= m:
             cause = ": forbidden links leave fewer clusters no exemplars" if fewest > 1 else ""
             raise ValueError(f"k must be from {fewest} to {m}, not {k}{cause}")
         root = _tree.roots(self.linkage, k)

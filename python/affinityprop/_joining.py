@@ -8,7 +8,7 @@ from scipy import sparse
 
 from . import _core
 from ._borders import LEAST_SEPARATION, Borders, borders
-from ._communities import communities, contracted, waists, within
+from ._communities import communities, contracted, cross_sections, within
 from ._neighborhoods import Neighborhoods
 from ._tree import Forest
 from ._types import Floats, Indices
@@ -55,17 +55,17 @@ def _along_links(
     _, inner = forest.grow(_Linked(within(graph, communities(graph, generator)), graph.sum(axis=1)))
 
     labels = forest.labels[clusters]
-    parts = borders(near, lengths, labels, waists(links, labels, generator))
+    parts = borders(near, lengths, labels, cross_sections(links, labels, generator))
     level = _level_of_cut(parts)
     groups, joined = forest.grow(parts, level)
 
-    is_crumb = groups.sizes <= groups.few
-    is_crumb[groups.first] = is_crumb[groups.second] = False
-    rest, swept = forest.grow(_Crumbs(groups, np.flatnonzero(is_crumb)))
+    is_tiny = groups.sizes <= groups.few
+    is_tiny[groups.first] = is_tiny[groups.second] = False
+    rest, pooled = forest.grow(_TinyComponents(groups, np.flatnonzero(is_tiny)))
     _, divided = forest.grow(rest.parts)
 
     inner *= LEAST_SEPARATION / 2 / inner.max(initial=1e-300)
-    heights = np.concatenate([inner / level, joined / level, swept, np.log2(1 + divided / level)])
+    heights = np.concatenate([inner / level, joined / level, pooled, np.log2(1 + divided / level)])
     return np.maximum.accumulate(heights), len(groups.sizes)
 
 
@@ -98,17 +98,17 @@ class _Linked:
 
 
 @dataclass(frozen=True)
-class _Crumbs:
+class _TinyComponents:
     """A graph's tiny components merge right above the cut, so that they do not use up a count."""
 
     parts: Borders
-    crumbs: Indices
+    tiny: Indices
 
     def pairs(self) -> tuple[Indices, Indices, Floats]:
-        return self.crumbs[:-1:2], self.crumbs[1::2], np.full(len(self.crumbs) // 2, 1.001)
+        return self.tiny[:-1:2], self.tiny[1::2], np.full(len(self.tiny) // 2, 1.001)
 
-    def merged(self, labels: Indices) -> "_Crumbs":
-        return _Crumbs(self.parts.merged(labels), np.unique(labels[self.crumbs]))
+    def merged(self, labels: Indices) -> "_TinyComponents":
+        return _TinyComponents(self.parts.merged(labels), np.unique(labels[self.tiny]))
 
 
 @dataclass(frozen=True)

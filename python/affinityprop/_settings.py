@@ -6,7 +6,7 @@ from collections.abc import Callable, Sized
 from dataclasses import dataclass
 from typing import Any
 
-from . import _checks, _core
+from . import _arguments, _core
 from ._constraints import Constraints
 from ._types import Affinity, Seed
 
@@ -47,18 +47,18 @@ class Settings:
         self._check_preference()
         if not (isinstance(self.damping, str) and self.damping == "auto"):
             below_one = math.nextafter(1, 0)
-            _checks.number("damping", self.damping, 0, below_one, '"auto" or a number in [0, 1)')
-        _checks.choice("convergence", self.convergence, ("auto", "exemplars", "criterion"))
-        _checks.choice("refine", self.refine, (None, "medoid", "swap"))
-        _checks.choice("assign", self.assign, ("nearest", "criterion"))
-        _checks.choice("engine", self.engine, ("auto", "dense", "pruned"))
-        _checks.number("tol", self.tol, 0, 1e300, "a number from 0 up")
+            _arguments.number("damping", self.damping, 0, below_one, '"auto" or a number in [0, 1)')
+        _arguments.choice("convergence", self.convergence, ("auto", "exemplars", "criterion"))
+        _arguments.choice("refine", self.refine, (None, "medoid", "swap"))
+        _arguments.choice("assign", self.assign, ("nearest", "criterion"))
+        _arguments.choice("engine", self.engine, ("auto", "dense", "pruned"))
+        _arguments.number("tol", self.tol, 0, 1e300, "a number from 0 up")
         for name in ("n_clusters", "convergence_iter", "max_iter", "n_threads"):
-            _checks.count(name, getattr(self, name))
-        if _checks.count("sweeps", self.sweeps) is None:
+            _arguments.count(name, getattr(self, name))
+        if _arguments.count("sweeps", self.sweeps) is None:
             raise ValueError("sweeps must be a positive integer, not None")
         if self.max_memory is not None:
-            _checks.number("max_memory", self.max_memory, 1, math.inf, "a number of bytes")
+            _arguments.number("max_memory", self.max_memory, 1, math.inf, "a number of bytes")
         if self.callback is not None and not callable(self.callback):
             raise ValueError(f"callback must be callable, not {self.callback!r}")
         if not (self.constraints is None or isinstance(self.constraints, Constraints)):
@@ -86,10 +86,10 @@ class Settings:
                 "preference for each point may go with n_clusters"
             )
         if isinstance(preference, str):
-            _checks.choice("preference as a name", preference, _NAMED_QUANTILES)
+            _arguments.choice("preference as a name", preference, _NAMED_QUANTILES)
             self.preference, self.preference_quantile = None, _NAMED_QUANTILES[preference]
         elif quantile is not None:
-            _checks.number("preference_quantile", quantile, 0, 1, "a number in [0, 1]")
+            _arguments.number("preference_quantile", quantile, 0, 1, "a number in [0, 1]")
 
     def _check_client(self) -> None:
         # Whoever has a client has imported Dask.

@@ -8,7 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from . import _affinities, _blocks, _checks, _core, _input, _matrices, _mistakes, _tables
+from . import (
+    _affinities,
+    _arguments,
+    _blocks,
+    _checks,
+    _core,
+    _input,
+    _matrices,
+    _mistakes,
+    _tables,
+)
 from ._affinities import Source
 from ._call import Call
 from ._constraints import Constraints
@@ -67,7 +77,7 @@ def choose_sites(
     certify, max_memory, n_threads, client, random_state, verbose
         As in `cluster`.
     """
-    _checks.count("n_sites", n_sites)
+    _arguments.count("n_sites", n_sites)
     data, sites = _tables.gathered(data, client), _tables.gathered(sites, client)
     if _affinities.is_precomputed(affinity) != (sites is None):
         raise ValueError(

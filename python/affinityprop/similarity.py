@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from . import _affinities, _blocks, _checks
+from . import _affinities, _arguments, _blocks, _checks
 from ._graphs import from_pairs
 from ._pairs import Pairs
 from ._types import Affinity, Floats
@@ -37,7 +37,7 @@ def negative_distance(
 
     `metric` is a distance that `cluster` knows, or any metric of `scipy.spatial.distance.cdist`.
     """
-    power = _checks.positive("power", power)
+    power = _arguments.positive("power", power)
     if _affinities.is_computed_distance(metric) and metric not in _blocks.SCIPY_METRICS:
         pairs = Pairs(X, Y, metric, power)
         by_product = metric == "euclidean" and pairs.dense_features >= _MANY_FEATURES
@@ -52,7 +52,7 @@ def negative_distance(
 
 def gaussian(X: Any, Y: Any = None, *, sigma: float = 1, metric: Any = "euclidean") -> Floats:
     """`exp(-distance**2 / (2 * sigma**2))`."""
-    sigma = _checks.number("sigma", sigma, 1e-150, 1e150, "a positive number")
+    sigma = _arguments.number("sigma", sigma, 1e-150, 1e150, "a positive number")
     values = negative_distance(X, Y, metric=metric)
     values /= 2 * sigma**2
     return np.exp(values, out=values)
@@ -84,7 +84,7 @@ def nearest(
     go to the lower index, and a copy's similarity of 0 is stored.
     """
     pairs = Pairs(X, None, affinity, power)
-    n, count = len(pairs.rows), _checks.count("n_neighbors", n_neighbors)
+    n, count = len(pairs.rows), _arguments.count("n_neighbors", n_neighbors)
     if count is None or count >= n:
         raise ValueError(f"n_neighbors must be below the {n} points, not {n_neighbors}")
     columns, values = pairs.nearest(count)
