@@ -28,6 +28,7 @@ FORMS = {
     "weights": (PLANAR, {"sample_weight": np.random.default_rng(0).lognormal(0, 2, N)}),
     "function": (WIDE, {"affinity": lambda A, B: -cdist(A, B, "chebyshev")}),
     "kernel": (np.exp(SQUARES / 20), {"affinity": "precomputed"}),
+    "heavy tail": ((np.eye(N) * 1e9 - SQUARES) ** -1.5, {"affinity": "precomputed"}),
     "asymmetric": (
         SQUARES - np.maximum(PLANAR[:, :1] - PLANAR[:, 0], 0),
         {"affinity": "precomputed"},

@@ -15,6 +15,8 @@ constexpr Index kFewPoints = 600, kSmallCluster = 20;
 constexpr Index kFewForOneMedoid = 5000;
 constexpr Index kLeastSummary = 128;
 constexpr double kBytesPerPoint = 250;
+/// As a share of what the median exemplar saves its members.
+constexpr double kHeavyLink = 0.4;
 
 std::optional<Solution> solve_summary(const Job& job, Problem summary, Index count) {
   ClusterOptions options;
@@ -54,6 +56,28 @@ Run spread_over(Index n, const std::vector<Index>& points, Run run) {
     *values = std::move(spread);
   }
   return run;
+}
+
+/// Samples of rows miss a single link that is worth a good part of an exemplar, as among counts or
+/// inverse distances. A matrix knows each row's best link, and a function shows some of its heavy
+/// ones among those in use. A distance has none.
+bool has_heavy_link(const Problem& problem, const Assignment& found) {
+  const Similarity::Traits traits = problem.similarity().traits();
+  if (!traits.stored && traits.repeatable) return false;
+  const std::vector<double> best =
+      traits.stored ? problem.similarity().copies(problem.runtime()).similarity : found.similarity;
+  std::vector<double> worths(found.exemplars.size());
+  const double usual = median(found.similarity);
+  double heaviest = 0;
+  for (Index i = 0; i < problem.size(); ++i) {
+    const Index label = found.labels[i];
+    const double weight = problem.weights()[i];
+    const bool is_exemplar = label >= 0 && found.exemplars[label] == i;
+    if (traits.stored || !is_exemplar) heaviest = std::max(heaviest, weight * (best[i] - usual));
+    if (label >= 0 && !is_exemplar)
+      worths[label] += weight * (found.similarity[i] - found.second_similarity[i]);
+  }
+  return heaviest > kHeavyLink * median(std::move(worths));
 }
 
 }  // namespace
@@ -96,8 +120,12 @@ std::optional<Solution> coarse_to_fine(Job& job, Index count, std::vector<Index>
                            : start->shift;
   Assignment assignment = assign(job.shifted(shift), std::move(found.exemplars));
   if (assignment.exemplars.size() != static_cast<std::size_t>(count)) return {};
-  if (effort == Effort::exhaustive)
+  if (effort == Effort::exhaustive) {
     assignment = assign(job.shifted(shift), swapped_at_count(job, std::move(assignment.exemplars)));
+  } else if (effort == Effort::usual && has_heavy_link(problem, assignment)) {
+    found = local_search_at_count(problem, assignment.exemplars, count, 0, job.lists());
+    assignment = assign(job.shifted(shift), std::move(found.exemplars));
+  }
   return Solution{shift, spread_over(problem.size(), summary.points, std::move(start->run)),
                   std::move(assignment)};
 }
