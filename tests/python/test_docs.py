@@ -31,6 +31,10 @@ def test_the_blocks_of_a_page_run_in_order(page, tmp_path, monkeypatch, request)
 
 
 @pages_with("](")
-def test_the_links_of_a_page_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", BLOCK.sub("", PAGES[page]))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_the_links_of_a_page_lead_to_files_and_headings(page):
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", BLOCK.sub("", PAGES[page])):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
