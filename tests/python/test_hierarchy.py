@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from brute_force import R_POINTS, Instance, blobs
 from scipy.cluster import hierarchy as scipy_hierarchy
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 import affinityprop as ap
@@ -83,6 +84,20 @@ def test_merges_follow_the_definition(seed):
     assert np.isfinite(tree.cut(fewest).net_similarity)
     with pytest.raises(ValueError, match="k must be"):
         tree.cut(fewest - 1)
+
+
+@pytest.mark.parametrize("noise", [0, 0.1, 30])
+@pytest.mark.parametrize("limit", [np.inf, 25])
+@pytest.mark.parametrize("has_ties", [False, True])
+def test_a_matrix_merges_as_its_graph_does(noise, limit, has_ties):
+    points = blobs(400).round(0 if has_ties else 9)
+    squares = cdist(points, points, "sqeuclidean")
+    matrix = -1 - squares - noise * np.random.default_rng(0).random(squares.shape)
+    is_link = squares <= limit
+    dense = ap.hierarchy(np.where(is_link, matrix, -np.inf), affinity="precomputed")
+    graph = ap.hierarchy(csr_array(matrix * is_link), affinity="precomputed")
+    assert np.array_equal(dense.linkage, graph.linkage)
+    assert np.array_equal(dense.exemplars, graph.exemplars)
 
 
 def test_large_clusters_merge_by_the_definition():

@@ -23,10 +23,17 @@ struct Group {
   /// It is -inf for the members themselves.
   std::vector<double> sums;
   double largest_sum = -kInfinity;
+  /// Where the leaves are points, each column's largest similarity from any of several members.
+  std::vector<double> closest;
   std::vector<Index> columns;
   /// From a sparse source, the first clusters that have a link from or to this one.
   std::vector<Index> linked;
 };
+
+/// Among one cluster's offers. The oldest partner wins a tie.
+bool is_lower(const Merge& a, const Merge& b) {
+  return std::tie(a.linkage, b.first) < std::tie(b.linkage, a.first);
+}
 
 class Agglomeration {
  public:
@@ -37,7 +44,9 @@ class Agglomeration {
         groups_(*std::max_element(labels.begin(), labels.end()) + 1),
         successor_(index_range(0, groups_.size())),
         living_(successor_),
+        group_of_(labels.begin(), labels.end()),
         own_sum_(labels.size(), -kInfinity),
+        own_mean_(labels.size()),
         memory_(runtime, "the hierarchy's sums", "Start from a result with fewer clusters.") {
     for (Index i = 0; i < similarity.size(); ++i) groups_[labels[i]].members.push_back(i);
     for (const Group& group : groups_) {
@@ -48,6 +57,7 @@ class Agglomeration {
       if (double* sum = find_sum(groups_[labels[k]], k))
         own_sum_[k] = std::exchange(*sum, -kInfinity);
     }
+    if (!sparse_ && group_of_ == living_) asymmetry_ = asymmetry();
     for (Index k : barred) own_sum_[k] = -kInfinity;
     runtime_.parallel_for(groups_.size(), [&](std::size_t g, int) { rank(groups_[g]); });
   }
@@ -133,6 +143,21 @@ class Agglomeration {
     }
   }
 
+  /// The largest difference between s(i, k) and s(k, i).
+  double asymmetry() const {
+    constexpr std::size_t kSide = 32;
+    std::vector<double> largest(groups_.size());
+    runtime_.parallel_ranges(groups_.size(), kSide, [&](std::size_t first, std::size_t last) {
+      for (std::size_t i = 0; i < last; ++i) {
+        const double* const row = groups_[i].sums.data();
+        prefetch(&groups_[std::min(i + 8, last - 1)].sums[first], last - first);
+        for (std::size_t k = first; k < last; ++k)
+          largest[k] = std::max(largest[k], std::abs(row[k] - groups_[k].sums[i]));
+      }
+    });
+    return *std::max_element(largest.begin(), largest.end());
+  }
+
   template <class SomeGroup>
   auto find_sum(SomeGroup& group, Index column) const -> decltype(group.sums.data()) {
     if (!sparse_) return &group.sums[column];
@@ -161,24 +186,39 @@ class Agglomeration {
     group.columns.resize(kept);
   }
 
-  void rank(Group& group) const {
+  void rank(Group& group) {
     std::stable_sort(group.members.begin(), group.members.end(),
                      [&](Index a, Index b) { return own_sum_[a] > own_sum_[b]; });
-    double largest = -kInfinity;
-    for (double sum : group.sums) largest = std::max(largest, sum);
-    group.largest_sum = largest;
+    for (Index k : group.members) own_mean_[k] = own_sum_[k] / group.members.size();
+    group.largest_sum = std::reduce(group.sums.begin(), group.sums.end(), -kInfinity,
+                                    [](double a, double b) { return std::max(a, b); });
+  }
+
+  static const double* closest(const Group& group) {
+    return (group.closest.empty() ? group.sums : group.closest).data();
   }
 
   Index join(Index first, Index second) {
     Group joint = std::exchange(groups_[first], {});
-    const Group other = std::exchange(groups_[second], {});
+    Group other = std::exchange(groups_[second], {});
     for (Index k : joint.members) own_sum_[k] += sum_at(other, k);
     for (Index k : other.members) own_sum_[k] += sum_at(joint, k);
-    add_sums(joint, other);
+    if (asymmetry_ < kInfinity) {
+      const double *const a = closest(joint), *const b = closest(other);
+      for (std::size_t k = 0; k < joint.sums.size(); ++k) {
+        const double larger = std::max(a[k], b[k]);
+        joint.sums[k] += other.sums[k];
+        other.sums[k] = larger;
+      }
+      joint.closest = std::move(other.sums);
+    } else {
+      add_sums(joint, other);
+    }
     joint.members.insert(joint.members.end(), other.members.begin(), other.members.end());
     joint.linked.insert(joint.linked.end(), other.linked.begin(), other.linked.end());
     rank(joint);
     const auto id = static_cast<Index>(groups_.size());
+    for (Index k : joint.members) group_of_[k] = id;
     groups_.push_back(std::move(joint));
     successor_.push_back(successor_[first] = successor_[second] = id);
     if (!sparse_) {
@@ -223,16 +263,61 @@ class Agglomeration {
       linked.erase(std::unique(linked.begin(), linked.end()), linked.end());
     }
     const std::vector<Index>& partners = sparse_ ? groups_[g].linked : living_;
-    const Indices older = Indices(partners).slice(
+    Indices older = Indices(partners).slice(
         0, std::lower_bound(partners.begin(), partners.end(), g) - partners.begin());
+    std::vector<Index> few;
+    if (asymmetry_ < kInfinity) older = few = plausible(g);
     constexpr std::size_t kShare = 256;
     if (!shared || older.size() < 2 * kShare) return best_among(older, g);
     std::vector<Merge> offers(1 + (older.size() - 1) / kShare);
     runtime_.parallel_for(offers.size(), [&](std::size_t j, int) {
       offers[j] = best_among(older.slice(j * kShare, kShare), g);
     });
-    return *std::max_element(offers.begin(), offers.end(),
-                             [](const Merge& a, const Merge& b) { return a.linkage < b.linkage; });
+    return *std::max_element(offers.begin(), offers.end(), is_lower);
+  }
+
+  /// The older clusters that could beat a first guess, as far as the rows of `g` alone show it. If
+  /// the joint exemplar is in the other cluster, they hold its mean; if not, `closest` bounds that.
+  std::vector<Index> plausible(Index g) const {
+    const Group& group = groups_[g];
+    const std::size_t count = std::min<std::size_t>(g, group_of_.size());
+    const double share = 1.0 / group.members.size(), own = own_mean_[group.members[0]] + asymmetry_;
+    const double *const sums = group.sums.data(), *const near = closest(group);
+    const double* const means = own_mean_.data();
+    const auto there = [&](std::size_t k) { return share * sums[k] + means[k]; };
+    const auto bound = [&](std::size_t k) { return std::max(there(k), own + near[k]); };
+    // The row is folded, which vectors do well, so that one look dismisses several columns.
+    const std::size_t width = count / 16 + 1;
+    std::vector<double> tops(width, -kInfinity);
+    for (std::size_t first = 0; first < count; first += width) {
+      for (std::size_t j = 0, end = std::min(width, count - first); j < end; ++j) {
+        const double value = bound(first + j), top = tops[j];
+        tops[j] = std::max(top, value);
+      }
+    }
+
+    Index guess = g;
+    double bar = -kInfinity;
+    const auto for_each_better = [&](auto value, auto visit) {
+      for (std::size_t j = 0; j < width; ++j) {
+        if (tops[j] < bar) continue;
+        for (std::size_t k = j; k < count; k += width) {
+          // One branch, as ties would make two erratic.
+          if ((value(k) >= bar) & (group_of_[k] < (value(k) > bar ? g : guess))) visit(k);
+        }
+      }
+    };
+    for_each_better(there, [&](std::size_t k) { bar = there(k), guess = group_of_[k]; });
+    if (guess == g) return {};
+    bar = 2 * offer(guess, g).linkage;
+    bar -= kTiedSums * (std::abs(bar) + std::abs(own));
+    std::vector<Index> few = {guess};
+    std::vector<char> is_listed(g);
+    is_listed[guess] = true;
+    for_each_better(bound, [&](std::size_t k) {
+      if (!std::exchange(is_listed[group_of_[k]], true)) few.push_back(group_of_[k]);
+    });
+    return few;
   }
 
   Merge best_among(Indices older, Index g) const {
@@ -244,7 +329,7 @@ class Agglomeration {
       for (Index k : mine) prefetch(&ahead.sums[k]);
       prefetch(ahead.members.data());
       const Merge merge = offer(older[j], g);
-      if (merge.linkage > best.linkage) best = merge;
+      if (is_lower(best, merge)) best = merge;
     }
     return best;
   }
@@ -256,8 +341,11 @@ class Agglomeration {
   std::vector<Index> successor_;
   /// The clusters that are not merged yet, oldest first.
   std::vector<Index> living_;
-  /// Each point's summed similarity from its own cluster.
-  std::vector<double> own_sum_;
+  std::vector<Index> group_of_;
+  /// Each point's summed and mean similarity from its own cluster.
+  std::vector<double> own_sum_, own_mean_;
+  /// Infinite unless the leaves are the points of a dense source.
+  double asymmetry_ = kInfinity;
   Reservation memory_;
 };
 
