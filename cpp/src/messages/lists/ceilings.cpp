@@ -5,7 +5,6 @@
 #include "base/common.hpp"
 #include "messages/equations.hpp"
 #include "messages/kernels.hpp"
-#include "similarity/sparse_points.hpp"
 
 namespace affinityprop {
 namespace {
@@ -43,25 +42,19 @@ void Ceilings::advance(const double* column_total, const ColumnTerms& terms) {
         }
         parts[first / kColumnsPerTask] = std::move(changes);
       });
-  raised_.clear();
+  raised.clear();
   highest = highest_raised = -kInfinity;
   for (const Changes& part : parts) {
-    raised_.insert(raised_.end(), part.raised.begin(), part.raised.end());
+    raised.insert(raised.end(), part.raised.begin(), part.raised.end());
     highest = larger(highest, part.highest);
   }
-  for (Index k : raised_) highest_raised = larger(highest_raised, levels[k]);
-
-  // To tell a sparse row is to look through it, so such rows use ceilings only while none rises.
-  iterations_without_rise_ = raised_.empty() ? iterations_without_rise_ + 1 : 0;
-  // Sparse points that share no feature all tie, so no shortlist of theirs is short.
-  are_usable = terms.last_gain > kGainAfterTransient &&
-               !dynamic_cast<const SparsePoints*>(&problem_.similarity()) &&
-               (iterations_without_rise_ >= 4 || !problem_.similarity().traits().sparse);
+  for (Index k : raised) highest_raised = larger(highest_raised, levels[k]);
+  are_usable = terms.last_gain > kGainAfterTransient;
 }
 
 std::unique_ptr<Search> Ceilings::search_raised() const {
-  if (raised_.empty()) return nullptr;
-  std::unique_ptr<Search> search = make_search(problem_.similarity(), raised_, problem_.runtime());
+  if (raised.empty()) return nullptr;
+  std::unique_ptr<Search> search = make_search(problem_.similarity(), raised, problem_.runtime());
   search->set_offsets(levels.data());
   return search;
 }

@@ -17,14 +17,13 @@ class Ceilings {
   std::unique_ptr<Search> search_raised() const;
 
   std::vector<double> levels;
+  std::vector<Index> raised;
   double highest = 0, highest_raised = 0;
   /// Not while so many rise that telling the rows would cost more than their looking.
   bool are_usable = false;
 
  private:
   const Problem& problem_;
-  std::vector<Index> raised_;
-  int iterations_without_rise_ = 0;
 };
 
 /// Whether a block's rows use the ceilings. It depends on no other block.

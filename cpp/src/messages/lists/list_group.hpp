@@ -31,6 +31,11 @@ struct ListGroup : Group<TrackedSlot> {
     put(j, lane, entry, shortfall, 0);
   }
 
+  bool tracks(int lane, Index column) const {
+    return std::any_of(tracked.begin(), tracked.begin() + lengths.lane[lane],
+                       [&](const TrackedSlot& slot) { return slot.column.lane[lane] == column; });
+  }
+
   /// Stops tracking the entries that have never won the row, unless `is_wanted(entry)`.
   template <class Wanted>
   void untrack(int lane, Wanted&& is_wanted) {
@@ -50,6 +55,8 @@ struct ListGroup : Group<TrackedSlot> {
 
   /// The row tracks every column whose ceiling brings it above this. Infinite without a shortlist.
   Lanes shortlist_floor = same_lanes(kInfinity);
+  /// At least the best similarity among the columns that Watchers do not tell the row of.
+  Lanes unwatched = {};
   /// At least each row's best similarity.
   Lanes top = {};
   /// How many entries each row tracks.

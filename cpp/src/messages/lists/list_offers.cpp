@@ -1,6 +1,8 @@
 #include "messages/lists/list_offers.hpp"
 
 #include "messages/pruned/identities.hpp"
+#include "similarity/points.hpp"
+#include "similarity/sparse_points.hpp"
 
 namespace affinityprop {
 namespace {
@@ -29,14 +31,21 @@ ListOffers::ListOffers(const ListContext& context, const PlainEntries& plain, bo
       epoch_(context.history.present()),
       plain_(plain),
       short_lists_(short_lists),
+      shortlists_unlisted_(!dynamic_cast<const SparsePoints*>(&problem_.similarity())),
       kernels_(list_kernels()),
-      ceilings_(problem_) {}
+      ceilings_(problem_) {
+  const Similarity& source = problem_.similarity();
+  const bool asks_cheaply =
+      dynamic_cast<const Points*>(&source) || (source.traits().stored && !source.traits().sparse);
+  if (!asks_cheaply && !short_lists) watchers_.emplace(problem_, lists_);
+}
 
 void ListOffers::advance(const RowInput& input, std::vector<ListBlock>& blocks) {
   ceilings_.advance(input.column_total, terms_);
+  const bool are_usable = ceilings_.are_usable && (shortlists_unlisted_ || !short_lists_);
   std::size_t now = 0, still = 0;
   for (ListBlock& block : blocks) {
-    block.ceilings.advance(ceilings_.are_usable, block.groups.size() * kGroupRows);
+    block.ceilings.advance(are_usable, block.groups.size() * kGroupRows);
     now += block.ceilings.now;
     still += block.ceilings.still;
   }
@@ -45,9 +54,12 @@ void ListOffers::advance(const RowInput& input, std::vector<ListBlock>& blocks) 
       search = make_search(problem_.similarity(), problem_.candidates(), problem_.runtime());
     search->set_offsets(offsets);
   };
-  if (now < blocks.size()) prepare(by_availability_, terms_.availability);
-  if (now > 0) prepare(by_ceiling_, ceilings_.levels.data());
+  if (now < blocks.size() || !shortlists_unlisted_) prepare(by_availability_, terms_.availability);
+  if (now > 0 && shortlists_unlisted_) prepare(by_ceiling_, ceilings_.levels.data());
   raised_ = still > 0 ? ceilings_.search_raised() : nullptr;
+  if (!watchers_ || now == 0) return;
+  if (still == 0 || epoch_.steps == kEpoch) watchers_->follow(blocks);
+  watchers_->tell(ceilings_);
 }
 
 void ListOffers::tell_of_raised(const ListBatch& batch) const {
@@ -55,18 +67,18 @@ void ListOffers::tell_of_raised(const ListBatch& batch) const {
   queries.clear();
   for (const ListGroup& group : Span<ListGroup>(batch.groups, batch.size)) {
     for (int lane = 0; lane < group.size; ++lane) {
-      const double floor = group.shortlist_floor.lane[lane], top = group.top.lane[lane];
+      const double floor = group.shortlist_floor.lane[lane], top = group.unwatched.lane[lane];
       if (ceilings_.highest_raised + top <= floor) continue;
       queries.push_back({group.row(lane), problem_.weights()[group.row(lane)], floor, top,
                          group.lengths.lane[lane] + 1});
     }
   }
+  if (queries.empty()) return;
   raised_->within(queries, [&](std::size_t position, std::vector<Hit>& hits) {
     const auto [g, lane] = batch.locate(queries[position].row);
-    if (!hits.empty()) batch.space.tracked.reset(batch.groups[g], lane);
+    ListGroup& group = batch.groups[g];
     for (const Hit& hit : hits) {
-      if (batch.space.tracked.has(hit.column)) continue;
-      batch.groups[g].shortlist_floor.lane[lane] = kInfinity;
+      if (!group.tracks(lane, hit.column)) group.shortlist_floor.lane[lane] = kInfinity;
     }
   });
 }
@@ -76,6 +88,7 @@ void ListOffers::find(const ListBatch& batch, const RowInput& input) {
   if (use.still && raised_) tell_of_raised(batch);
   ListWorkspace& space = batch.space;
   const double highest = use.now ? ceilings_.highest : terms_.largest_availability;
+  const bool by_ceilings = use.now && shortlists_unlisted_;
   const Index last_row = batch.groups[batch.size - 1].first_row;
   space.queries.clear();
   for (std::size_t g = 0; g < batch.size; ++g) {
@@ -105,21 +118,23 @@ void ListOffers::find(const ListBatch& batch, const RowInput& input) {
       const double floor = use.now ? this->floor(group, lane, second) : second;
       if (list.threshold + highest > floor) {
         // Where the offsets rank the offers themselves, two untracked ones are enough.
-        const bool ranks_offers = !use.now && !short_lists_;
-        space.queries.push_back({i, problem_.weights()[i], floor, list.threshold,
+        const bool ranks_offers = !by_ceilings && !short_lists_;
+        group.shortlist_floor.lane[lane] = kInfinity;
+        space.queries.push_back({i, problem_.weights()[i], by_ceilings ? floor : second,
+                                 list.threshold,
                                  ranks_offers ? group.lengths.lane[lane] + 2 : Query::kAll});
       } else if (use.now) {
         shortlist(batch, g, lane, {});
       }
     }
   }
-  if (!space.queries.empty()) search_outside(batch);
+  if (!space.queries.empty()) search_outside(batch, by_ceilings);
 }
 
-void ListOffers::search_outside(const ListBatch& batch) const {
+void ListOffers::search_outside(const ListBatch& batch, bool by_ceilings) const {
   ListWorkspace& space = batch.space;
   CeilingUse& use = batch.block.ceilings;
-  const Search& outside = use.now ? *by_ceiling_ : *by_availability_;
+  const Search& outside = by_ceilings ? *by_ceiling_ : *by_availability_;
   // A list grows once searching outside it has cost as much as growing would.
   const float row_effort = 2 * static_cast<float>(problem_.candidates().size());
   const std::size_t longest_short_list = kShortListEntries / problem_.size();
@@ -134,11 +149,12 @@ void ListOffers::search_outside(const ListBatch& batch) const {
       effort = 0;
     }
     // Where many columns tie, a look by ceilings finds them all, and costs as much as many looks.
-    if (use.now && !short_lists_) use.looks += static_cast<Index>(hits.size() / kLongestShortlist);
+    if (by_ceilings && !short_lists_)
+      use.looks += static_cast<Index>(hits.size() / kLongestShortlist);
     if (short_lists_) std::sort(hits.begin(), hits.end(), challenges_first);
     if (!hits.empty()) space.tracked.reset(batch.groups[g], lane);
     for (const Hit& hit : hits) challenge(batch, g, lane, hit, PlainEntries::kUnlisted);
-    if (use.now) shortlist(batch, g, lane, hits);
+    if (by_ceilings) shortlist(batch, g, lane, hits);
   });
   lists_.grow(space.requests);
 }
@@ -152,9 +168,12 @@ Indices ListOffers::listed_above(Index row, const double* offsets, double highes
                                    list, offsets, highest, floor, space.places.data()))};
 }
 
-double ListOffers::floor(const ListGroup& group, int lane, double second) {
+double ListOffers::floor(const ListGroup& group, int lane, double second) const {
   if (second == -kInfinity) return second;
-  return second - kShortlistMargin * positive_part(group.top.lane[lane] - second);
+  const double floor = second - kShortlistMargin * positive_part(group.top.lane[lane] - second);
+  // No ceiling is above 0, so a floor at the list's threshold spares the search outside it.
+  const double threshold = lists_[group.row(lane)].threshold;
+  return short_lists_ || second < threshold ? floor : std::max(floor, threshold);
 }
 
 double ListOffers::track(const ListBatch& batch, std::size_t g, int lane, Hit entry,

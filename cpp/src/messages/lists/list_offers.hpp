@@ -1,6 +1,9 @@
 #pragma once
 
+#include <optional>
+
 #include "messages/lists/plain_entries.hpp"
+#include "messages/lists/watchers.hpp"
 
 namespace affinityprop {
 
@@ -54,11 +57,11 @@ class ListOffers {
  private:
   /// Voids the shortlist of each row that a raised ceiling brings a column near.
   void tell_of_raised(const ListBatch& batch) const;
-  void search_outside(const ListBatch& batch) const;
+  void search_outside(const ListBatch& batch, bool by_ceilings) const;
   Indices listed_above(Index row, const double* offsets, double highest, double floor,
                        ListWorkspace& space) const;
   /// A shortlist's floor.
-  static double floor(const ListGroup& group, int lane, double second);
+  double floor(const ListGroup& group, int lane, double second) const;
   /// Returns the entry's shortfall.
   double track(const ListBatch& batch, std::size_t g, int lane, Hit entry, Index place) const;
   /// Tracks an entry that could be among its row's top two, and merges its offer in.
@@ -72,8 +75,11 @@ class ListOffers {
   const Epoch& epoch_;
   const PlainEntries& plain_;
   bool short_lists_;
+  /// Sparse points that share no feature all tie, so a shortlist that reaches them is not short.
+  bool shortlists_unlisted_;
   const ListKernels& kernels_;
   Ceilings ceilings_;
+  std::optional<Watchers> watchers_;
   /// Over all candidates, with B or the ceilings as offsets. Each is made once a block needs it.
   std::unique_ptr<Search> by_availability_, by_ceiling_;
   std::unique_ptr<Search> raised_;

@@ -81,6 +81,7 @@ class ListRows final : public PrunedRows {
         const ListView list = view_of(lists[row + lane]);
         group.top.lane[lane] = list.length ? list.similarities[0] : lists[row + lane].threshold;
       }
+      group.unwatched = group.top;
     }
   }
 
