@@ -74,10 +74,13 @@ class RowPass {
   virtual Messages take_messages(const RowInput& /*input*/) { return {}; }
 };
 
+/// Whether the pruned engine should recompute what it would otherwise store. It reads sample rows.
+bool has_large_clusters(const Problem& problem);
+
 /// The pruned engine that propagate() would choose, for the rows of blocks [first_block,
 /// last_block). It keeps `neighbors`, if given, which nothing else may change while the pass is in
 /// use.
 std::unique_ptr<RowPass> pruned_rows(const Problem& problem, std::shared_ptr<Neighbors> neighbors,
-                                     Index first_block, Index last_block);
+                                     Index first_block, Index last_block, bool large_clusters);
 
 }  // namespace affinityprop

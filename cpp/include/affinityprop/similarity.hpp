@@ -57,6 +57,8 @@ class Similarity {
     bool sparse = false;
     /// A pair gives the same bits in whichever block it is asked for.
     bool repeatable = true;
+    /// No similarity is below this. It is worth stating where many pairs tie there.
+    double least = -kInfinity;
   };
 
   /// A row as the caller stored it; at most one pointer is set.

@@ -14,7 +14,8 @@ class TeamRows final : public RowPass {
       own.push_back(message_of(split[w], split[w + 1]));
     }
     team.exchange(message_of(Request::start, points, problem.preferences(), problem.weights(),
-                             problem.tie_ranks(), problem.outside_offers()),
+                             problem.tie_ranks(), problem.outside_offers(),
+                             std::uint8_t{has_large_clusters(problem)}),
                   std::move(own), [](std::size_t, MessageView) {});
   }
 

@@ -67,7 +67,7 @@ class Worker::State {
     column_total_.resize(problem.size());
     own_offer_.resize(problem.size());
     output_.emplace(problem.size());
-    rows_ = pruned_rows(problem, lists_, first_block, last_block);
+    rows_ = pruned_rows(problem, lists_, first_block, last_block, shared.value<std::uint8_t>());
     return {};
   }
 

@@ -19,11 +19,25 @@ constexpr Index kDenseInCache = 1400;
 /// the cost of a distance.
 double large_cluster(Index dimensions) { return 120 + 2.0 * dimensions; }
 
+/// The same for other sources, whose opening iterations reach ten times as many columns.
+constexpr double kLargeCluster = 100;
+
+/// So many rows, too few for a sample to show, are taken to share next to nothing with any other.
+/// At a preference below the tie of such pairs, they support all of it.
+constexpr double kLoners = 0.01;
+
+struct Sampling {
+  std::size_t columns, widest_stride;
+};
+constexpr Sampling kCoarse = {256, 64}, kFine = {2048, 16};
+
 /// About how many candidates share a cluster with a typical point. A cluster grows until its
 /// members' gains over its rim pay for an exemplar, which this tries on a sample.
-double cluster_size(const Problem& problem) {
+double cluster_size(const Problem& problem, Sampling sampling = kCoarse) {
   const Indices candidates = problem.candidates();
-  const std::size_t count = candidates.size(), stride = std::clamp<std::size_t>(count / 256, 1, 64);
+  const std::size_t count = candidates.size();
+  const std::size_t stride =
+      std::clamp<std::size_t>(count / sampling.columns, 1, sampling.widest_stride);
   std::vector<Index> columns;
   for (std::size_t j = stride / 2; j < count; j += stride) columns.push_back(candidates[j]);
   const std::vector<double>& weights = problem.weights();
@@ -38,12 +52,16 @@ double cluster_size(const Problem& problem) {
     for (std::size_t k = 0; k < columns.size(); ++k) {
       if (columns[k] == i) values[k] = -kInfinity;
     }
-    std::sort(values.begin(), values.end(), std::greater<>());
-    double sum = values[0];
-    for (std::size_t rim = 1; rim < values.size(); sum += values[rim++], ++members) {
-      const double gains = weight * (sum - rim * values[rim]);
-      if (!(4 * gains < values[rim] - problem.preferences()[i])) break;
+    const double preference = problem.preferences()[i], least = problem.similarity().traits().least;
+    if (preference < least) members += kLoners * std::count(values.begin(), values.end(), least);
+    std::make_heap(values.begin(), values.end());
+    double sum = 0, rim = 0;
+    for (auto end = values.end(); end != values.begin(); sum += *--end, ++rim) {
+      const double gains = weight * (sum - rim * values[0]);
+      if (rim > 0 && !(4 * gains < values[0] - preference)) break;
+      std::pop_heap(values.begin(), end);
     }
+    members += rim - 1;
   }
   return members * stride / rows;
 }
@@ -54,13 +72,6 @@ bool suits_tiles(const Problem& problem) {
   if (!points.values || points.dimensions > kMostTileDimensions) return false;
   const std::vector<Index> order = locality_order(problem.similarity(), problem.runtime());
   return std::is_sorted(order.begin(), order.end());
-}
-
-bool suits_short_lists(const Problem& problem) {
-  const auto* const points = dynamic_cast<const Points*>(&problem.similarity());
-  if (!points) return false;
-  const double large = large_cluster(points->dimensions());
-  return problem.candidates().size() > large && cluster_size(problem) > large;
 }
 
 }  // namespace
@@ -77,15 +88,22 @@ bool uses_dense_engine(const Problem& problem, const Options& options) {
   return n <= kAlwaysDense || (!suits_tiles(problem) && cluster_size(problem) > n / 6);
 }
 
+bool has_large_clusters(const Problem& problem) {
+  if (problem.similarity().traits().sparse || suits_tiles(problem)) return false;
+  const auto* const points = dynamic_cast<const Points*>(&problem.similarity());
+  const double large = points ? large_cluster(points->dimensions()) : kLargeCluster;
+  return problem.candidates().size() > large &&
+         cluster_size(problem, points ? kCoarse : kFine) > large;
+}
+
 std::unique_ptr<RowPass> pruned_rows(const Problem& problem, std::shared_ptr<Neighbors> neighbors,
-                                     Index first_block, Index last_block) {
+                                     Index first_block, Index last_block, bool large_clusters) {
   require(0 <= first_block && first_block < last_block && last_block <= block_count(problem.size()),
           "the range of blocks is empty or out of range");
   require(!neighbors || neighbors->serves(problem), "neighbors were made for another problem");
   if (suits_tiles(problem)) return tile_rows(problem, {first_block, last_block});
   if (!neighbors) neighbors = std::make_shared<Neighbors>(problem);
-  return list_rows(problem, std::move(neighbors), {first_block, last_block},
-                   suits_short_lists(problem));
+  return list_rows(problem, std::move(neighbors), {first_block, last_block}, large_clusters);
 }
 
 }  // namespace affinityprop

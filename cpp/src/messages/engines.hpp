@@ -16,8 +16,7 @@ inline Index block_count(Index n) { return (n - 1) / rows_per_block(n) + 1; }
 
 std::unique_ptr<RowPass> dense_rows(const Problem& problem, const Options& options);
 
-/// `short_lists` hold only the nearest columns, and what the others get is recomputed. That needs a
-/// source of dense points.
+/// `short_lists` hold only the nearest columns, and what the others get is recomputed.
 std::unique_ptr<RowPass> list_rows(const Problem& problem, std::shared_ptr<Neighbors> neighbors,
                                    Blocks blocks, bool short_lists);
 

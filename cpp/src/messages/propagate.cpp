@@ -73,7 +73,8 @@ Run propagate(const Problem& problem, const Options& options,
     return drive(problem, options, *dense_rows(problem, options));
   }
   return propagate(problem, options,
-                   *pruned_rows(problem, std::move(neighbors), 0, block_count(problem.size())));
+                   *pruned_rows(problem, std::move(neighbors), 0, block_count(problem.size()),
+                                has_large_clusters(problem)));
 }
 
 }  // namespace affinityprop

@@ -19,8 +19,8 @@ struct Sequences {
   }
 };
 
-/// `Store` has such `sequences`, and `negative_distances(rows, columns, out)`, which is symmetric
-/// and 0 between equal items.
+/// `Store` has such `sequences`; `negative_distances(rows, columns, out)`, which is symmetric and 0
+/// between equal items; and whether each distance `is_at_most_one()`.
 template <class Store>
 class Items final : public Similarity {
  public:
@@ -30,6 +30,7 @@ class Items final : public Similarity {
         places_(std::move(places)),
         power_(power) {
     require(power > 0 && power < kInfinity, "power must be positive and finite");
+    if (store_->is_at_most_one()) traits_.least = -1;
   }
 
   void block(Indices rows, Indices columns, double* out) const override {

@@ -8,6 +8,7 @@ namespace affinityprop {
 Limited::Limited(SimilarityPtr source, double least)
     : Similarity(source->size()), source_(std::move(source)), least_(least) {
   traits_ = source_->traits();
+  if (traits_.least < least) traits_.least = -kInfinity;
 }
 
 void Limited::forbid(Indices rows, Indices columns, double* values) const {

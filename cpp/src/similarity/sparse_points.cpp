@@ -218,7 +218,12 @@ SimilarityPtr from_sparse_points(SparseView points, Runtime& runtime, Metric met
     rows[i] = add_point(*table, points, i, metric == Metric::correlation, values);
   }
   double largest = 0;
-  for (const Entry& entry : table->entries) largest = std::max(largest, std::abs(entry.value));
+  bool has_negative = false;
+  for (const Entry& entry : table->entries) {
+    largest = std::max(largest, std::abs(entry.value));
+    has_negative |= entry.value < 0;
+  }
+  if (metric == Metric::cosine && !has_negative) table->least = table->distance.similarity(2);
   const bool angular = table->distance.angular();
   table->distance.require_representable(angular ? 1 : largest, angular ? 1 : table->dimensions);
   table->scale = largest > 0 ? std::ldexp(1, -std::ilogb(largest)) : 1;

@@ -36,12 +36,16 @@ class SparsePoints final : public Similarity {
     Index features = 0;
     /// Brings every value below 2.
     double scale = 1;
+    /// As in Traits.
+    double least = -kInfinity;
     Reservation memory;
     std::vector<Entry> entries;
   };
 
   SparsePoints(std::shared_ptr<const Table> table, std::vector<Point> points)
-      : Similarity(points.size()), table_(std::move(table)), points_(std::move(points)) {}
+      : Similarity(points.size()), table_(std::move(table)), points_(std::move(points)) {
+    traits_.least = table_->least;
+  }
 
   const Table& table() const { return *table_; }
   const Point& point(Index i) const { return points_[i]; }

@@ -26,6 +26,44 @@ void check_no_bit_changes(const std::function<Problem(int)>& on_threads, const O
   }
 }
 
+/// Items of `length` symbols, as strings or as sets.
+SimilarityPtr random_items(bool as_sets, Index n, int length, int symbols) {
+  std::mt19937 random(1);
+  std::vector<std::int64_t> offsets = {0};
+  std::vector<Index> members;
+  for (Index i = 0; i < n; ++i) {
+    for (int j = 0; j < length; ++j) members.push_back(random() % symbols + as_sets * j * symbols);
+    offsets.push_back(members.size());
+  }
+  Runtime runtime;
+  if (!as_sets) {
+    return from_strings(offsets, std::vector<std::uint32_t>(members.begin(), members.end()),
+                        runtime);
+  }
+  const std::vector<double> ones(members.size(), 1);
+  return from_sets({n, length * symbols, offsets, members, ones}, runtime);
+}
+
+/// Calls `body` with a problem of large clusters for each kind of source that is searched.
+void for_searched_sources(Index n, const std::function<void(const Problem&)>& body) {
+  const auto pose = [&](SimilarityPtr source, double preference) {
+    const Problem problem(std::move(source), std::vector<double>(n, preference));
+    CHECK(has_large_clusters(problem));
+    body(problem);
+  };
+  for (const char* kind : {"terms", "signed terms", "asymmetric", "function", "limited"}) {
+    context = kind;
+    const Input input(kind, n, 2);
+    pose(input.similarity, -10.0 * n);
+  }
+  context = "strings";
+  pose(random_items(false, n, 12, 5), -10.0 * n);
+  context = "sets";
+  pose(random_items(true, n, 6, 10), -n);
+  context = "sets that share next to nothing";
+  pose(random_items(true, n, 3, n), -6);
+}
+
 }  // namespace
 
 // Points at 0, 1 and 3 with preference -5 and no damping. The rows' best offers are -1, -1 and -4,
@@ -97,6 +135,25 @@ TEST(large_clusters_of_points_take_no_memory_for_each_pair) {
   const Input input("wide", 3000, 2);
   const Problem problem = low_problem(input, 200).on(std::make_shared<Runtime>(1, 50e6));
   CHECK(propagate(problem, fixed_length(0.9, 6, Engine::automatic)).history.size() == 6);
+}
+
+// Rows this long do not all find room, so some are kept and some are searched again.
+TEST(searched_large_clusters_are_exact_on_any_threads) {
+  for_searched_sources(1000, [](const Problem& problem) {
+    for (int iterations : {4, 60}) check_engines_agree(problem, 0.9, iterations);
+    const Options options = fixed_length(0.9, 20, Engine::pruned);
+    const Problem shared = problem.on(std::make_shared<Runtime>(3));
+    CHECK(identical(propagate(problem.on(std::make_shared<Runtime>(1)), options),
+                    propagate(shared, options, std::make_shared<Neighbors>(shared, 4))));
+  });
+}
+
+// Storing the 6 million pairs would take 200 MB.
+TEST(large_clusters_of_any_source_take_no_memory_for_each_pair) {
+  for_searched_sources(2500, [](const Problem& problem) {
+    const Problem within_limit = problem.on(std::make_shared<Runtime>(1, 60e6));
+    CHECK(propagate(within_limit, fixed_length(0.9, 5, Engine::automatic)).history.size() == 5);
+  });
 }
 
 // An offer from outside acts as one more point, which is an exemplar whatever happens.

@@ -25,7 +25,7 @@ class PlainEntries {
   virtual std::size_t add_support(ListBlock& block, int thread, double* support) = 0;
 };
 
-/// What both kinds borrow from their engine.
+/// What all kinds borrow from their engine.
 struct ListContext {
   const Problem& problem;
   Neighbors& lists;
@@ -38,7 +38,39 @@ struct ListContext {
 /// a cluster.
 std::unique_ptr<PlainEntries> stored_entries(const ListContext& context);
 
-/// For a source of dense points. Memory is linear in n.
+/// Stores no shortfall, and replays one from the start of the run. Memory is linear in n.
+class ReplayedEntries : public PlainEntries, protected ListContext {
+ public:
+  explicit ReplayedEntries(const ListContext& context) : ListContext(context), pasts_(blocks) {}
+
+  double shortfall(const ListBlock& block, std::size_t g, int lane, Hit entry, Index) const final {
+    // Nothing sinks before the first iteration's support.
+    if (pasts_[block.number].empty()) return 0;
+    Tracked entries = {};
+    pasts_[block.number][g].replay(block.groups[g].mean_best, history, 0, entry.column,
+                                   same_lanes(entry.similarity), entries);
+    return entries.shortfall.lane[lane];
+  }
+
+ protected:
+  /// Comes in every iteration, once M is updated. Returns the bytes of the block's past.
+  std::size_t keep_past(const ListBlock& block) {
+    std::vector<RowHistory>& pasts = pasts_[block.number];
+    pasts.resize(block.groups.size());
+    std::size_t bytes = 0;
+    for (std::size_t g = 0; g < pasts.size(); ++g) {
+      if (history.ends_epoch()) pasts[g].keep(block.groups[g].mean_best, history);
+      bytes += sizeof(RowHistory) + pasts[g].bytes();
+    }
+    return bytes;
+  }
+
+ private:
+  std::vector<std::vector<RowHistory>> pasts_;
+};
+
+/// Groups of dense points recompute their similarities together. Any other source is searched.
 std::unique_ptr<PlainEntries> recomputed_entries(const ListContext& context);
+std::unique_ptr<PlainEntries> searched_entries(const ListContext& context);
 
 }  // namespace affinityprop

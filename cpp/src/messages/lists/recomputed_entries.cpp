@@ -1,7 +1,7 @@
 // A row supports the columns above its *boundary* M / g. A group knows only which columns are
 // within *reach* of any of its boundaries. While those move fast, it recomputes the similarities in
 // every iteration. Once they are steady, the rows that surely support a column are summed into one
-// *share*, which serves until a boundary leaves its band. Shortfalls are replayed from the past.
+// *share*, which serves until a boundary leaves its band.
 
 #include "messages/lists/group_search.hpp"
 #include "messages/lists/plain_entries.hpp"
@@ -34,7 +34,6 @@ struct Reach {
   std::size_t size;
   /// The sum of the bands' widths.
   double bands;
-  RowHistory history;
 };
 
 struct alignas(64) Workspace : GroupSearch::Workspace {
@@ -45,10 +44,10 @@ struct alignas(64) Workspace : GroupSearch::Workspace {
   std::vector<double> sums;
 };
 
-class RecomputedEntries final : public PlainEntries, ListContext {
+class RecomputedEntries final : public ReplayedEntries {
  public:
   explicit RecomputedEntries(const ListContext& context)
-      : ListContext(context),
+      : ReplayedEntries(context),
         search_(problem),
         most_shares_(kSharesPerDimension * std::max<std::size_t>(search_.dimensions(), 16)),
         blocks_(blocks),
@@ -70,19 +69,11 @@ class RecomputedEntries final : public PlainEntries, ListContext {
     }
   }
 
-  double shortfall(const ListBlock& block, std::size_t g, int lane, Hit entry,
-                   Index) const override {
-    Tracked entries = {};
-    blocks_[block.number][g].history.replay(block.groups[g].mean_best, history, 0, entry.column,
-                                            same_lanes(entry.similarity), entries);
-    return entries.shortfall.lane[lane];
-  }
-
   std::size_t add_support(ListBlock& block, int thread, double* support) override {
     std::vector<Reach>& reaches = blocks_[block.number];
     if (!workspaces_[thread]) workspaces_[thread] = std::make_unique<Workspace>(search_);
     Workspace& space = *workspaces_[thread];
-    std::size_t bytes = 0;
+    std::size_t bytes = keep_past(block);
     std::vector<GroupSearch::Request> requests;
     for (std::size_t g = 0, last = 0; g < reaches.size();) {
       requests.clear();
@@ -98,7 +89,7 @@ class RecomputedEntries final : public PlainEntries, ListContext {
       for (; g < last; ++g) {
         Reach& reach = reaches[g];
         add_support(block.groups[g], reach, space, support);
-        bytes += sizeof(Reach) + reach.history.bytes() + reach.columns.capacity() * sizeof(Index) +
+        bytes += sizeof(Reach) + reach.columns.capacity() * sizeof(Index) +
                  reach.sums.capacity() * (sizeof(double) + 1);
       }
     }
@@ -128,7 +119,6 @@ class RecomputedEntries final : public PlainEntries, ListContext {
 
   void add_support(const ListGroup& group, Reach& reach, Workspace& space, double* support) const {
     if (history.ends_epoch()) {
-      reach.history.keep(group.mean_best, history);
       reach.had_too_many = false;
       reach.has_shares &= !is_loose(group, reach);
     }
@@ -245,6 +235,7 @@ class RecomputedEntries final : public PlainEntries, ListContext {
 }  // namespace
 
 std::unique_ptr<PlainEntries> recomputed_entries(const ListContext& context) {
+  if (!dynamic_cast<const Points*>(&context.problem.similarity())) return searched_entries(context);
   return std::make_unique<RecomputedEntries>(context);
 }
 

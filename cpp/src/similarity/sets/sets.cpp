@@ -105,6 +105,8 @@ class Sets : public Storage {
     }
   }
 
+  bool is_at_most_one() const { return divisor_ == 0; }
+
   void negative_distances(Indices rows, Indices columns, double* out) const {
     this->count_shared(rows, columns, out);
     const std::vector<double> sizes = take(sizes_, columns);

@@ -27,29 +27,42 @@ AFFINITYPROP_INLINE void advance(Steps& down, Steps& across, Words matches) {
   across = {rises >> 63, falls >> 63};
 }
 
-void run_short(const Patterns& patterns, const std::uint32_t* text, std::size_t length,
+/// The same steps in fewer operations, as no pattern goes on in another word. `level` is where a
+/// row of the table does not rise from one column to the next.
+template <int chains>
+void run_words(const Patterns& patterns, int first, const std::uint32_t* text, std::size_t length,
                PatternBits* state) {
-  for (int first = 0; first < patterns.words; first += kChains * kDoubles) {
-    const auto part = [&](const PatternBits& bits, int chain) {
-      return load<Words>(bits.word + first + chain * kDoubles);
-    };
-    Steps down[kChains];
-    for (int chain = 0; chain < kChains; ++chain)
-      down[chain] = {part(patterns.used, chain), Words{}};
-    for (std::size_t at = 0; at < length; ++at) {
-      const PatternBits& matches = patterns.matches[patterns.slots[text[at]]];
-      AFFINITYPROP_UNROLL
-      for (int chain = 0; chain < kChains; ++chain) {
-        Steps across = {part(patterns.firsts, chain), Words{}};
-        advance(down[chain], across, part(matches, chain));
-        down[chain].rises &= part(patterns.used, chain);
-      }
-    }
-    for (int chain = 0; chain < kChains; ++chain) {
-      store(state[0].word + first + chain * kDoubles, down[chain].rises);
-      store(state[1].word + first + chain * kDoubles, down[chain].falls);
+  const auto part = [&](const PatternBits& bits, int chain) {
+    return load<Words>(bits.word + first + chain * kDoubles);
+  };
+  Words rises[chains], falls[chains] = {};
+  for (int chain = 0; chain < chains; ++chain) rises[chain] = part(patterns.used, chain);
+  for (std::size_t at = 0; at < length; ++at) {
+    const PatternBits& matches = patterns.matches[patterns.slots[text[at]]];
+    AFFINITYPROP_UNROLL
+    for (int chain = 0; chain < chains; ++chain) {
+      const Words rise = rises[chain], free = part(matches, chain) | falls[chain];
+      const Words same = (((free & rise) + rise) ^ rise) | free;
+      const Words level = ~falls[chain] & (same | rise);
+      const Words level_above = (level + level) & part(patterns.later, chain);
+      falls[chain] = ~level_above & same;
+      rises[chain] = (((rise & same) << 1) | (~same & level_above)) & part(patterns.used, chain);
     }
   }
+  for (int chain = 0; chain < chains; ++chain) {
+    store(state[0].word + first + chain * kDoubles, rises[chain]);
+    store(state[1].word + first + chain * kDoubles, falls[chain]);
+  }
+}
+
+void run_short(const Patterns& patterns, const std::uint32_t* text, std::size_t length,
+               PatternBits* state) {
+  int first = 0;
+  for (; patterns.words - first > 2 * kDoubles; first += kChains * kDoubles) {
+    run_words<kChains>(patterns, first, text, length, state);
+  }
+  if (patterns.words - first > kDoubles) return run_words<2>(patterns, first, text, length, state);
+  if (patterns.words > first) run_words<1>(patterns, first, text, length, state);
 }
 
 void run_long(const Patterns& patterns, const std::uint32_t* text, std::size_t length,
@@ -62,7 +75,7 @@ void run_long(const Patterns& patterns, const std::uint32_t* text, std::size_t l
     const PatternBits* const matches =
         patterns.matches + static_cast<std::size_t>(patterns.slots[text[at]]) * patterns.levels;
     for (int first = 0; first < patterns.words; first += kDoubles) {
-      Steps across = {load<Words>(patterns.firsts.word + first), Words{}};
+      Steps across = {Words{} + std::uint64_t{1}, Words{}};
       for (int level = 0; level < patterns.levels; ++level) {
         std::uint64_t* const rises = state[2 * level].word + first;
         std::uint64_t* const falls = state[2 * level + 1].word + first;

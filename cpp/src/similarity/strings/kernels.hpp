@@ -26,8 +26,8 @@ struct PatternPart {
 /// after each for its carries. Long ones each take one word of every level.
 struct Patterns {
   int words, levels;
-  /// Each pattern's first bit, and every bit that is not spare.
-  PatternBits firsts, used;
+  /// Every bit that is not spare, and those of them that do not start a pattern.
+  PatternBits used, later;
   /// For a symbol, the bits that hold it are `matches[slots[symbol] * levels + level]`.
   const std::int32_t* slots;
   const PatternBits* matches;

@@ -52,8 +52,8 @@ class Packer {
       const std::uint64_t bits = count < 64 ? (std::uint64_t{1} << count) - 1 : ~std::uint64_t{0};
       parts_.push_back({bits << next_bit_, place, level, word});
       patterns_.used.word[word] |= bits << next_bit_;
+      patterns_.later.word[word] |= (bits - (bits > 0)) << next_bit_;
     }
-    patterns_.firsts.word[word] |= std::uint64_t{1} << next_bit_;
     next_bit_ += text.size() + 1;
     return true;
   }
@@ -86,9 +86,14 @@ struct Strings {
   Sequences<std::uint32_t> sequences;
   std::size_t alphabet = 0;
 
+  static bool is_at_most_one() { return false; }
+
   void negative_distances(Indices rows, Indices columns, double* out) const {
-    // Packing the columns lets each text write along a row, but a few would leave the lanes empty.
-    const bool pack_rows = columns.size() < 2 * kPatternWords && columns.size() < rows.size();
+    // Packing the columns lets each text write along a row. But a few rows do not repay it, and a
+    // few columns would leave the lanes empty.
+    constexpr std::size_t kFewRows = 48, kFewColumns = 12;
+    const bool pack_rows =
+        rows.size() < columns.size() ? rows.size() < kFewRows : columns.size() < kFewColumns;
     const Indices packed = pack_rows ? rows : columns, texts = pack_rows ? columns : rows;
     const std::size_t pattern_stride = pack_rows ? columns.size() : 1;
     const std::size_t text_stride = pack_rows ? 1 : columns.size();
@@ -112,12 +117,18 @@ struct Strings {
     for (auto next = patterns.begin(); next != patterns.end();) {
       const int most = levels_for(next->text);
       packer.restart(most);
+      const auto first = next;
       for (; next != patterns.end() && 2 * levels_for(next->text) > most; ++next) {
         // Columns come in any order, so each string would be a cache miss.
         if (patterns.end() - next > 8) prefetch(next[8].text.data(), next[8].text.size());
         if (!packer.add(next->text, next->place)) break;
       }
+      const std::size_t width = next - first,
+                        first_place = std::min(first->place, packed.size() - width);
       for (std::size_t j = 0; j < texts.size(); ++j) {
+        if (pack_rows && j + 8 < texts.size()) prefetch(sequences[texts[j + 8]].data(), 16);
+        if (!pack_rows && j + 1 < texts.size())
+          prefetch(out + (j + 1) * text_stride + first_place, width);
         packer.compare(sequences[texts[j]], out + j * text_stride);
       }
     }

@@ -1,0 +1,190 @@
+// A row supports the columns above its *boundary* M / g, and the source's search finds those. A
+// block keeps what its rows have found while that fits in a fixed room. The other rows search again
+// in every iteration.
+
+#include "messages/lists/plain_entries.hpp"
+#include "messages/pruned/identities.hpp"
+#include "search/sort.hpp"
+
+namespace affinityprop {
+namespace {
+
+/// A block's room, in entries for each of its rows.
+constexpr std::size_t kRoomPerRow = 768;
+/// While there is room, a search finds about so many columns at least. A sample gives the level.
+constexpr int kUsualLength = 384, kSampleRank = 12;
+/// How much farther than its boundary a row searches, as a share of its depth.
+constexpr double kReachMargin = 0.15;
+/// A search holds the hits of so many rows at once.
+constexpr std::size_t kRowsAtOnce = 128;
+
+struct Row : Neighbors::List {
+  /// At or below this, a column gets no more from the row than any column does.
+  double boundary = kInfinity;
+  /// How many columns are above it.
+  std::size_t supported = 0;
+};
+
+struct alignas(64) Block {
+  std::vector<Row> rows;
+  /// How many more entries it may keep.
+  std::size_t room = 0;
+  /// Whether a row has lacked room since the rows were last cut short.
+  bool is_crowded = false;
+};
+
+class SearchedEntries final : public ReplayedEntries {
+ public:
+  explicit SearchedEntries(const ListContext& context)
+      : ReplayedEntries(context),
+        search_(make_search(problem.similarity(), problem.candidates(), problem.runtime())),
+        blocks_(blocks) {}
+
+  void begin(const ListBlock& owner) override {
+    Block& block = blocks_[owner.number];
+    if (!block.rows.empty()) return;
+    block.rows.resize((owner.groups.size() - 1) * kGroupRows + owner.groups.back().size);
+    block.room = kRoomPerRow * block.rows.size();
+  }
+
+  std::size_t add_support(ListBlock& owner, int, double* support) override {
+    Block& block = blocks_[owner.number];
+    const Index first_row = owner.groups[0].first_row, count = Index(block.rows.size());
+    const bool was_crowded = std::exchange(block.is_crowded, false);
+    std::vector<Query> queries;
+    for (Index j = 0; j < count; ++j) {
+      Row& row = block.rows[j];
+      if (const Index ahead = j + 4; ahead < count) {
+        prefetch_list(block.rows[ahead], block.rows[ahead].supported + 1);
+      }
+      const Index i = first_row + j;
+      const double top = owner.groups[j / kGroupRows].top.lane[j % kGroupRows];
+      const double boundary = level(owner, i) / terms.gain;
+      const double last =
+          std::exchange(row.boundary, std::max(boundary - 0x1p-50 * std::abs(boundary), least(i)));
+      if (row.boundary >= top) continue;
+      if (row.boundary >= row.threshold) {
+        add(row, level(owner, i), support);
+        if (was_crowded) cut(block, row, row.supported + row.supported / 4);
+        continue;
+      }
+      cut(block, row, 0);
+      const double fall = positive_part(std::min(last, top) - row.boundary);
+      const double margin = was_crowded && row.supported > block.room
+                                ? 0
+                                : std::max(kReachMargin * (top - row.boundary), fall / 2);
+      queries.push_back({i, problem.weights()[i], std::max(row.boundary - margin, least(i))});
+    }
+    for (std::size_t first = 0; first < queries.size(); first += kRowsAtOnce) {
+      const Span<Query> batch = Span<Query>(queries).slice(first, kRowsAtOnce);
+      if (!was_crowded) deepen(&queries[first], batch.size());
+      search_->within(batch, [&](std::size_t position, std::vector<Hit>& hits) {
+        take_in(owner, batch[position], hits, support);
+      });
+    }
+    add_least(owner, support);
+    return keep_past(owner) + block.rows.size() * sizeof(Row) +
+           (kRoomPerRow * block.rows.size() - block.room) * (sizeof(Index) + sizeof(double));
+  }
+
+ private:
+  double least(Index i) const { return problem.weights()[i] * problem.similarity().traits().least; }
+
+  static double mean_best(const ListBlock& owner, Index i) {
+    const Index j = i - owner.groups[0].first_row;
+    return owner.groups[j / kGroupRows].mean_best.now.lane[j % kGroupRows];
+  }
+
+  /// A search costs about the same however little it finds, and boundaries sink at first.
+  void deepen(Query* queries, std::size_t count) const {
+    Index rows[kRowsAtOnce];
+    double levels[kRowsAtOnce];
+    for (std::size_t j = 0; j < count; ++j) rows[j] = queries[j].row;
+    search_->levels({rows, count}, kSampleRank, kUsualLength / kSampleRank, levels);
+    for (std::size_t j = 0; j < count; ++j) {
+      const double floor = std::max(queries[j].weight * levels[j], least(rows[j]));
+      queries[j].floor = std::min(queries[j].floor, floor);
+    }
+  }
+
+  /// Stands for M, once every column has had the responsibility of the least similarity.
+  double level(const ListBlock& owner, Index i) const {
+    return std::max(mean_best(owner, i), terms.gain * least(i));
+  }
+
+  /// Pairs that share nothing tie at the least similarity, and would fill any room.
+  void add_least(ListBlock& owner, double* support) const {
+    const Index first = owner.groups[0].first_row;
+    const Index last = first + Index(blocks_[owner.number].rows.size());
+    const auto given_by = [&](Index i) {
+      return positive_part(terms.gain * least(i) - mean_best(owner, i));
+    };
+    double sum = 0;
+    for (Index i = first; i < last; ++i) sum += given_by(i);
+    if (sum == 0) return;
+    for (Index k : problem.candidates()) {
+      support[k] += first <= k && k < last ? sum - given_by(k) : sum;
+      owner.pages.add(k);
+    }
+  }
+
+  void add(Row& row, double level, double* AFFINITYPROP_RESTRICT support) const {
+    const ListView list = view_of(row);
+    const double gain = terms.gain, boundary = row.boundary;
+    Index place = 0;
+    for (; place < list.length && list.similarities[place] > boundary; ++place) {
+      support[list.columns[place]] +=
+          positive_part(plain_responsibility(list.similarities[place], gain, level));
+    }
+    row.supported = place;
+  }
+
+  /// Adds the support of a search's hits, and keeps them if there is room.
+  void take_in(ListBlock& owner, const Query& query, std::vector<Hit>& hits, double* support) {
+    Block& block = blocks_[owner.number];
+    Row& row = block.rows[query.row - owner.groups[0].first_row];
+    const double gain = terms.gain, level = this->level(owner, query.row);
+    const double boundary = row.boundary;
+    std::size_t supported = 0;
+    for (const Hit& hit : hits) {
+      support[hit.column] += positive_part(plain_responsibility(hit.similarity, gain, level));
+      supported += hit.similarity > boundary;
+      owner.pages.add(hit.column);
+    }
+    row.supported = supported;
+    if (supported > block.room) return static_cast<void>(block.is_crowded = true);
+    sort_falling(hits);
+    std::size_t length = std::min({hits.size(), 2 * supported + kUsualLength, block.room});
+    row.threshold = length < hits.size() ? hits[length].similarity : query.floor;
+    while (length > 0 && hits[length - 1].similarity == row.threshold) --length;
+    resize_exactly(row.columns, length);
+    resize_exactly(row.similarities, length);
+    for (std::size_t j = 0; j < length; ++j) {
+      row.columns[j] = hits[j].column;
+      row.similarities[j] = hits[j].similarity;
+    }
+    block.room -= length;
+  }
+
+  /// Gives back the room of a row's entries beyond `length`, if they are many.
+  static void cut(Block& block, Row& row, std::size_t length) {
+    if (8 * length >= 7 * row.columns.size()) return;
+    row.threshold = row.similarities[length];
+    while (length > 0 && row.similarities[length - 1] == row.threshold) --length;
+    block.room += row.columns.size() - length;
+    row.columns = std::vector<Index>(row.columns.data(), row.columns.data() + length);
+    row.similarities =
+        std::vector<double>(row.similarities.data(), row.similarities.data() + length);
+  }
+
+  std::unique_ptr<Search> search_;
+  std::vector<Block> blocks_;
+};
+
+}  // namespace
+
+std::unique_ptr<PlainEntries> searched_entries(const ListContext& context) {
+  return std::make_unique<SearchedEntries>(context);
+}
+
+}  // namespace affinityprop
