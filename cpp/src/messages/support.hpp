@@ -14,6 +14,9 @@ class PageSet {
     words_[page / 64] |= std::uint64_t{1} << page % 64;
   }
 
+  /// For kernels: a bit for each page.
+  std::uint64_t* words() { return words_.data(); }
+
   void clear() { std::fill(words_.begin(), words_.end(), 0); }
 
   /// Moves these pages of a thread's running sums into `support`, and leaves zeros behind.

@@ -80,11 +80,15 @@ void ColumnHistory::keep_present() {
   past.epoch.surpluses = past.surpluses.data();
 }
 
-void RowHistory::keep(const MeanBest& mean_best, const ColumnHistory& columns) {
+void RowHistory::keep(const MeanBest& mean_best, const ColumnHistory& columns, double ceiling) {
   while (!past_.empty() && past_[0].number < columns.first()) {
     bytes_ -= past_[0].bytes();
     past_.erase(past_.begin());
   }
+  const auto is_above = [&](const Lanes& step) {
+    return *std::min_element(step.lane, step.lane + kGroupRows) >= ceiling;
+  };
+  if (std::all_of(mean_best.past, mean_best.past + kEpoch, is_above)) return;
   Lanes packed[kPackedSteps];
   const bool fits = group_kernels().pack(columns.present(), mean_best.past, packed);
   const int steps = fits ? kPackedSteps : kEpoch;
@@ -98,11 +102,19 @@ void RowHistory::replay(const MeanBest& mean_best, const ColumnHistory& columns,
                         Index column, const Lanes& similarity, Tracked& entries) const {
   const auto replay = group_kernels().replay;
   if (since < columns.first()) entries.bonus = {};
+  since = std::max(since, columns.first());
+  const auto skip_to = [&](int number) {
+    for (; since < number; ++since) {
+      for (double& bonus : entries.bonus.lane) bonus *= columns.past(since).last_fade;
+    }
+  };
   for (const Past& past : past_) {
-    if (past.number < std::max(since, columns.first())) continue;
-    replay(columns.past(past.number), past.mean_best.get(), past.steps == kPackedSteps, column,
+    if (past.number < since) continue;
+    skip_to(past.number);
+    replay(columns.past(since++), past.mean_best.get(), past.steps == kPackedSteps, column,
            similarity, entries);
   }
+  skip_to(columns.number());
   replay(columns.present(), reinterpret_cast<const double*>(mean_best.past), false, column,
          similarity, entries);
 }

@@ -68,8 +68,9 @@ class ColumnHistory {
 /// A group's side of the past epochs.
 class RowHistory {
  public:
-  /// Comes at the end of every epoch.
-  void keep(const MeanBest& mean_best, const ColumnHistory& columns);
+  /// Comes at the end of every epoch. It keeps none in which M never fell below `ceiling`, a bound
+  /// on `g s(i,k) + bonus(i,k)` for the entries that may be replayed.
+  void keep(const MeanBest& mean_best, const ColumnHistory& columns, double ceiling = kInfinity);
 
   /// Brings a column's entries up to date from the start of epoch `since`.
   void replay(const MeanBest& mean_best, const ColumnHistory& columns, int since, Index column,

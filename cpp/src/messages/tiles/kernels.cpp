@@ -8,6 +8,44 @@
 namespace affinityprop {
 namespace {
 
+/// A disc's radius may change by this share of its tile's before the shares are found anew.
+constexpr double kLeeway = 0.2;
+
+inline void mark(const PageSums& support, std::size_t page) {
+  support.pages[page / 64] |= std::uint64_t{1} << page % 64;
+}
+
+struct Verdict {
+  std::uint32_t concerned, done;
+};
+
+/// The sums of a batch's values over every subset of each four rows.
+struct SubsetSums {
+  static constexpr int kFours = kBatchRows / 4;
+
+  explicit SubsetSums(const double* values) {
+    for (int four = 0; four < kFours; ++four) {
+      sums[four][0] = 0;
+      AFFINITYPROP_UNROLL
+      for (int rows = 1; rows < 16; ++rows) {
+        sums[four][rows] = sums[four][rows & (rows - 1)] + values[4 * four + lowest_bit(rows)];
+      }
+    }
+  }
+
+  double of(std::uint64_t rows) const {
+    double parts[4];
+    AFFINITYPROP_UNROLL
+    for (int four = 0; four < kFours; ++four) {
+      const double sum = sums[four][rows >> 4 * four & 15];
+      parts[four % 4] = four < 4 ? sum : parts[four % 4] + sum;
+    }
+    return (parts[0] + parts[1]) + (parts[2] + parts[3]);
+  }
+
+  double sums[kFours][16];
+};
+
 template <int dimensions>
 struct Tiles {
   /// The squared length of `difference(axis)`.
@@ -32,26 +70,44 @@ struct Tiles {
            });
   }
 
-  static std::int32_t walk(const PagesView& pages, const Probes& given, FoundPage* const found) {
+  /// Visits the tree level by level, so that no test waits for the one before. `test(box)` gives
+  /// the tiles that a box concerns, and those that need not look inside. Returns the number found.
+  template <class Test>
+  AFFINITYPROP_INLINE static std::int32_t descend(const PageBox* boxes, const Walk walk,
+                                                  Test&& test) {
+    Visit *end = walk.queue, *found = walk.found;
+    *end++ = {0, kAllLanes};
+    for (const Visit* next = walk.queue; next != end; ++next) {
+      const Visit visit = *next;
+      const std::int32_t pages = boxes[visit.box].pages;
+      const Verdict verdict = test(boxes[visit.box]);
+      const std::uint32_t tiles = visit.tiles & verdict.concerned;
+      const std::uint32_t deeper = tiles & ~verdict.done & -std::uint32_t{pages > 1};
+      *found = {visit.box, tiles ^ deeper};
+      found += tiles != deeper;
+      end[0] = {visit.box + 1, deeper};
+      end[1] = {visit.box + (pages & ~1), deeper};
+      end += 2 * (deeper != 0);
+    }
+    return static_cast<std::int32_t>(found - walk.found);
+  }
+
+  static std::int32_t find_pages(const BatchRows& batch, const PagesView& pages,
+                                 const Probes& given, const Walk& walk) {
     const Probes probes = given;
-    const PageBox* const boxes = pages.boxes;
-    FoundPage* end = found;
-    for (std::int32_t j = 0, last = boxes[0].next; j < last;) {
-      const PageBox& box = boxes[j];
-      const unsigned bits = lanes_where([&](int at) {
+    return descend(pages.boxes, walk, [&](const PageBox& box) {
+      const unsigned tiles = lanes_where([&](int at) {
         const Doubles distance = square([&](int axis) {
-          return gap(part_of(probes.low[axis], at), part_of(probes.high[axis], at), box.low[axis],
+          return gap(part_of(batch.low[axis], at), part_of(batch.high[axis], at), box.low[axis],
                      box.high[axis]);
         });
-        const Doubles bound = box.largest_availability + part_of(probes.factor, at) * distance;
+        const Doubles bound =
+            box.largest_availability + part_of(batch.largest_factor, at) * distance;
         return at_most(distance, part_of(probes.radius, at)) &
                at_most(part_of(probes.floor, at), bound);
       });
-      *end = {j, bits};
-      end += bits && box.page >= 0;
-      j = bits ? j + 1 : box.next;
-    }
-    return static_cast<std::int32_t>(end - found);
+      return Verdict{tiles, 0};
+    });
   }
 
   static void tracked_offers(const TileView& given, const PagesView& given_pages,
@@ -85,34 +141,40 @@ struct Tiles {
     return at_most(convert<Floats>(equal), all(-1.0f));
   }
 
-  static std::int32_t find_challengers(const TileView& tile, const PagesView& pages,
-                                       const Findings& found, const GroupOffers& offers,
-                                       std::int32_t* const positions) {
-    const Probes& probe = *found.probes;
+  static std::int32_t next_challenger(const TileView& tile, const PagesView& pages, Findings& found,
+                                      const GroupOffers& offers, Lanes& similarities) {
+    const BatchRows& batch = *found.batch;
     const int lane = found.lane;
-    std::int32_t* end = positions;
-    for (std::int32_t j = 0; j < found.count; ++j) {
-      if (!(found.pages[j].probes >> lane & 1)) continue;
-      const std::int32_t page = pages.boxes[found.pages[j].box].page;
-      const unsigned bits = lanes_where([&](int at) {
+    Doubles lowest = all(kInf);
+    for (int at = 0; at < kGroupRows; at += kDoubles) {
+      lowest = smaller(lowest, part_of(offers.second, at));
+    }
+    // Finite, so that it keeps out the padding.
+    const Doubles floor = larger(-largest_lane(-lowest), all(-DBL_MAX));
+    unsigned columns = found.columns;
+    std::int32_t page = found.page;
+    for (const Visit* leaf = found.next;; ++leaf) {
+      for (; columns; columns &= columns - 1) {
+        const std::int32_t position = page * kGroupRows + lowest_bit(columns);
+        if (!challenges(*tile.rows, pages, position, offers, similarities) ||
+            is_tracked(tile, position)) {
+          continue;
+        }
+        found = {&batch, lane, leaf, found.end, page, columns & (columns - 1)};
+        return position;
+      }
+      while (leaf != found.end && !(leaf->tiles >> lane & 1)) ++leaf;
+      if (leaf == found.end) return -1;
+      page = pages.boxes[leaf->box].first_page;
+      columns = lanes_where([&](int at) {
         const Doubles distance = square([&](int axis) {
           const Doubles column = part_of(pages.coordinates[page * dimensions + axis], at);
-          return gap(column, column, probe.low[axis].lane[lane], probe.high[axis].lane[lane]);
+          return gap(column, column, batch.low[axis].lane[lane], batch.high[axis].lane[lane]);
         });
-        return at_most(all(probe.floor.lane[lane]),
-                       widen(pages.availability + page * kGroupRows + at) +
-                           probe.factor.lane[lane] * distance);
+        return at_most(floor, widen(pages.availability + page * kGroupRows + at) +
+                                  batch.largest_factor.lane[lane] * distance);
       });
-      append_lanes(bits, page * kGroupRows, end);
     }
-    std::int32_t kept = 0;
-    Lanes unused;
-    for (const std::int32_t* k = positions; k != end; ++k) {
-      const std::int32_t position = positions[kept] = *k;
-      kept +=
-          !is_tracked(tile, position) && challenges(*tile.rows, pages, position, offers, unused);
-    }
-    return kept;
   }
 
   static void admit(const TileView& tile, const PagesView& pages, double decay,
@@ -126,108 +188,175 @@ struct Tiles {
     }
   }
 
-  static std::int32_t find_reached(const TileRows& rows, const Lanes& reach, const PagesView& pages,
-                                   const Findings& found, std::int32_t* const reached) {
-    std::int32_t count = 0;
-    for (std::int32_t j = 0; j < found.count; ++j) {
-      const PageBox& box = pages.boxes[found.pages[j].box];
-      reached[count] = box.page;
-      count += 0 != lanes_where([&](int at) {
-                 const Doubles distance = square([&](int axis) {
-                   const Doubles row = part_of(rows.coordinates[axis], at);
-                   return gap(row, row, box.low[axis], box.high[axis]);
-                 });
-                 return at_most(part_of(reach, at), part_of(rows.factor, at) * distance);
-               });
+  /// Negative for a row that supports nothing.
+  static Doubles squared_radius(const Discs& discs, int row, double gain) {
+    return widen(discs.mean_best + row) / (gain * widen(discs.factor + row));
+  }
+
+  static bool fits(const Discs& discs, double gain, const Leeway& leeway) {
+    unsigned bits = ~0u;
+    for (int row = 0; row < kBatchRows; row += kDoubles) {
+      const Doubles now = squared_radius(discs, row, gain);
+      bits &= at_most(widen(leeway.least + row), now) & at_most(now, widen(leeway.most + row));
     }
-    return count;
+    return bits == (1u << kDoubles) - 1;
+  }
+
+  /// From points to a box, squared.
+  struct Distances {
+    template <class Point>
+    Distances(const PageBox& box, Point&& point) {
+      for (int axis = 0; axis < dimensions; ++axis) to_corner[axis] = box.low[axis] - point(axis);
+      const auto beyond = [&](int axis) { return point(axis) - box.high[axis]; };
+      nearest =
+          square([&](int axis) { return positive_part(larger(to_corner[axis], beyond(axis))); });
+      farthest = square([&](int axis) { return smaller(to_corner[axis], beyond(axis)); });
+    }
+
+    Doubles to_corner[dimensions], nearest, farthest;
+  };
+
+  /// Within the squared distance `inner` of a tile's middle, a column is in all its discs, and
+  /// beyond `outer` in none.
+  struct Rings {
+    Lanes middle[dimensions], inner, outer;
+  };
+
+  static void draw_ring(const BatchRows& batch, int tile, const Discs& discs, double gain,
+                        Leeway& leeway, Rings& rings) {
+    for (int axis = 0; axis < dimensions; ++axis) {
+      const double low = batch.low[axis].lane[tile];
+      rings.middle[axis].lane[tile] = low + (batch.high[axis].lane[tile] - low) / 2;
+    }
+    const Doubles play = kLeeway * square_root(square([&](int axis) {
+                           return all(rings.middle[axis].lane[tile] - batch.low[axis].lane[tile]);
+                         }));
+    Doubles inner = all(-kInf), outer = all(-1.0);
+    for (int row = tile * kGroupRows; row < (tile + 1) * kGroupRows; row += kDoubles) {
+      const Doubles now = squared_radius(discs, row, gain),
+                    radius = square_root(positive_part(now));
+      const Doubles least = radius - play, most = radius + play;
+      store(leeway.least + row, where(least > 0, least * least, all(-kInf)));
+      store(leeway.most + row, where(now < 0, all(-DBL_MIN), most * most));
+      const Doubles spread = square_root(square([&](int axis) {
+        return widen(discs.centres[axis] + row) - rings.middle[axis].lane[tile];
+      }));
+      inner = larger(inner, where(least > 0, spread - least, all(1.0)));
+      outer = larger(outer, where(now < 0, all(-1.0), spread + most));
+    }
+    const auto signed_square = [](double value) { return value * larger(value, -value); };
+    rings.inner.lane[tile] = signed_square(-largest_lane(inner)[0]);
+    rings.outer.lane[tile] = signed_square(largest_lane(outer)[0]);
+  }
+
+  static Share share_of(const Discs& discs, const Leeway& leeway, const PageBox& box, Visit visit) {
+    Share share = {};
+    Doubles mass[kSumParts] = {}, slope[dimensions][kSumParts] = {}, value[kSumParts] = {};
+    for (std::uint32_t tiles = visit.tiles; tiles; tiles &= tiles - 1) {
+      for (int part = 0; part < kSumParts; ++part) {
+        const int row = lowest_bit(tiles) * kGroupRows + part * kDoubles;
+        const Distances distances(box, [&](int axis) { return widen(discs.centres[axis] + row); });
+        // Above the pages there are only boxes that the ring has shown to be covered.
+        const Doubles least = box.pages > 1 ? all(kInf) : widen(leeway.least + row);
+        share.covering |= std::uint64_t{at_most(distances.farthest, least)} << row;
+        share.crossing |= std::uint64_t{at_most(distances.nearest, widen(leeway.most + row))}
+                          << row;
+        const Doubles factor =
+            where(distances.farthest <= least, widen(discs.factor + row), Doubles{});
+        mass[part] += factor;
+        for (int axis = 0; axis < dimensions; ++axis) {
+          const Doubles moment = factor * distances.to_corner[axis];
+          slope[axis][part] += moment;
+          value[part] += moment * distances.to_corner[axis];
+        }
+      }
+    }
+    share.crossing &= ~share.covering;
+    share.mass = sum_lanes(mass);
+    for (int axis = 0; axis < dimensions; ++axis) share.slope[axis] = 2 * sum_lanes(slope[axis]);
+    share.value = sum_lanes(value);
+    share.box = visit.box;
+    return share;
+  }
+
+  static std::int32_t find_shares(const BatchRows& batch, const Discs& discs,
+                                  const PagesView& pages, double gain, const Walk& walk,
+                                  Leeway& leeway, Share* const shares) {
+    Rings rings;
+    for (int tile = 0; tile < kGroupRows; ++tile)
+      draw_ring(batch, tile, discs, gain, leeway, rings);
+    const std::int32_t count = descend(pages.boxes, walk, [&](const PageBox& box) {
+      Verdict verdict = {};
+      for (int at = 0; at < kGroupRows; at += kDoubles) {
+        const Distances distances(box, [&](int axis) { return part_of(rings.middle[axis], at); });
+        verdict.concerned |= at_most(distances.nearest, part_of(rings.outer, at)) << at;
+        verdict.done |= at_most(distances.farthest, part_of(rings.inner, at)) << at;
+      }
+      return verdict;
+    });
+    Share* end = shares;
+    for (const Visit* visit = walk.found; visit != walk.found + count; ++visit) {
+      *end = share_of(discs, leeway, pages.boxes[visit->box], *visit);
+      end += (end->covering | end->crossing) != 0;
+    }
+    return static_cast<std::int32_t>(end - shares);
   }
 
   /// With the columns in the lanes, each sum runs over the rows in order on any instruction set.
-  template <bool has_diagonal>
-  AFFINITYPROP_INLINE static void add_row_by_row(const TileRows& rows, const Lanes& scaled_factor,
-                                                 const Lanes& mean_best, const PagesView& pages,
-                                                 std::int64_t page,
-                                                 double* AFFINITYPROP_RESTRICT support) {
-    for (int at = 0; at < kGroupRows; at += kDoubles) {
-      const Doubles own_lane = part_of(pages.points[page], at) - rows.first_row;
-      Doubles sum = widen(support + page * kGroupRows + at);
-      AFFINITYPROP_UNROLL
-      for (int lane = 0; lane < kGroupRows; ++lane) {
-        const Doubles distance = square([&](int axis) {
-          return part_of(pages.coordinates[page * dimensions + axis], at) -
-                 rows.coordinates[axis].lane[lane];
-        });
-        const Doubles positive = positive_part(
-            plain_responsibility(distance, scaled_factor.lane[lane], all(mean_best.lane[lane])));
-        sum += has_diagonal ? where(own_lane == lane, Doubles{}, positive) : positive;
-      }
-      store(support + page * kGroupRows + at, sum);
-    }
-  }
-
-  /// Near the centroid every row's responsibility is positive, and their sum is a function of the
-  /// distance from it. Far off none is. Only the pages between, and the tile's own, go row by row.
-  static void add_plain_support(const TileView& tile, const PagesView& given_pages, double gain,
-                                const std::int32_t* reached, std::int32_t count,
-                                std::int32_t* const scratch,
-                                double* AFFINITYPROP_RESTRICT support) {
+  static void add_plain_support(const Discs& discs, const Share* shares, std::int32_t count,
+                                const PagesView& given_pages, double gain,
+                                const PageSums& given_support) {
     const PagesView pages = given_pages;
-    const TileRows& rows = *tile.rows;
-    const Lanes mean_best = *tile.mean_best;
-    Lanes scaled_factor;
-    Doubles means[kSumParts], own = {}, inner = all(-kInf), outer = {};
-    for (int at = 0; at < kGroupRows; at += kDoubles) {
-      const Doubles factor = gain * part_of(rows.factor, at), spread = part_of(rows.spread, at);
-      const Doubles mean = means[at / kDoubles] = part_of(mean_best, at);
-      const Doubles radius = square_root(positive_part(mean / factor));
-      store(scaled_factor.lane + at, factor);
-      own = larger(own, spread);
-      inner = larger(inner, spread - radius);
-      outer = larger(outer, spread + radius);
-    }
-    own = largest_lane(own) * (1 + 1e-9);
-    inner = positive_part(-largest_lane(inner));
-    outer = largest_lane(outer);
-    const double slope = gain * rows.mass, peak = gain * rows.at_centroid - sum_lanes(means);
-
-    std::int32_t* end = scratch;
+    const PageSums support = given_support;
+    const SubsetSums mean_bests(discs.mean_best);
+    double factors[kBatchRows];
+    for (int row = 0; row < kBatchRows; ++row) factors[row] = gain * discs.factor[row];
     for (std::int32_t j = 0; j < count; ++j) {
-      const std::int64_t page = reached[j];
-      Doubles distances[kSumParts], nearest = all(kInf), farthest = {};
-      for (int at = 0; at < kGroupRows; at += kDoubles) {
-        const Doubles distance = distances[at / kDoubles] = square([&](int axis) {
-          const Doubles column = part_of(pages.coordinates[page * dimensions + axis], at);
-          return (column - rows.coordinates[axis].lane[0]) - rows.centroid[axis];
-        });
-        nearest = smaller(nearest, distance);
-        farthest = larger(farthest, distance);
+      const Share share = shares[j];
+      const PageBox& box = pages.boxes[share.box];
+      const double mean_best = mean_bests.of(share.covering);
+      for (std::size_t page = box.first_page, last = page + box.pages; page < last; ++page) {
+        Doubles sums[kSumParts], columns[kSumParts][dimensions];
+        for (int at = 0, part = 0; at < kGroupRows; at += kDoubles, ++part) {
+          Doubles similarity = all(share.value);
+          for (int axis = 0; axis < dimensions; ++axis) {
+            columns[part][axis] = part_of(pages.coordinates[page * dimensions + axis], at);
+            const Doubles z = columns[part][axis] - box.low[axis];
+            similarity += z * (share.mass * z + share.slope[axis]);
+          }
+          sums[part] = plain_responsibility(similarity, gain, all(mean_best));
+        }
+        for (std::uint64_t rows = share.crossing; rows; rows &= rows - 1) {
+          const int row = lowest_bit(rows);
+          for (int part = 0; part < kSumParts; ++part) {
+            const Doubles distance =
+                square([&](int axis) { return columns[part][axis] - discs.centres[axis][row]; });
+            sums[part] += positive_part(
+                plain_responsibility(distance, factors[row], all(discs.mean_best[row])));
+          }
+        }
+        for (int at = 0; at < kGroupRows; at += kDoubles) {
+          double* const total = support.values + page * kGroupRows + at;
+          store(total, widen(total) + sums[at / kDoubles]);
+        }
+        mark(support, page);
       }
-      const bool is_own = at_most(nearest, own * own);
-      if (is_own | (at_most(inner * inner, farthest) != 0)) {
-        *end = is_own ? ~reached[j] : reached[j];
-        end += at_most(nearest, outer * outer) != 0;
-        continue;
-      }
-      for (int at = 0; at < kGroupRows; at += kDoubles) {
-        double* const sums = support + page * kGroupRows + at;
-        store(sums, widen(sums) + (peak + slope * distances[at / kDoubles]));
-      }
-    }
-    for (const std::int32_t* page = scratch; page != end; ++page) {
-      *page < 0 ? add_row_by_row<true>(rows, scaled_factor, mean_best, pages, ~*page, support)
-                : add_row_by_row<false>(rows, scaled_factor, mean_best, pages, *page, support);
     }
   }
 
   static void add_bonus_support(const TileView& given, const FormerWinners& given_former,
                                 const PagesView& given_pages, const ColumnTerms& given_terms,
-                                const GroupOffers& offers, double* AFFINITYPROP_RESTRICT support) {
+                                const GroupOffers& offers, const PageSums& given_support) {
+    const PageSums support = given_support;
     const TileView tile = given;
     const FormerWinners former = given_former;
     const PagesView pages = given_pages;
     const ColumnTerms terms = given_terms;
     Doubles added[kSumParts];
+    const auto add = [&](std::uint32_t position) {
+      support.values[position] += sum_lanes(added);
+      mark(support, position / kGroupRows);
+    };
     for (std::int32_t j = 0; j < tile.tracked_count; ++j) {
       const std::int32_t k = tile.positions[j];
       for (int at = 0; at < kGroupRows; at += kDoubles) {
@@ -235,7 +364,7 @@ struct Tiles {
             update_bonus(tile.tracked[j], at, all(static_cast<double>(k)),
                          similarity(*tile.rows, at, pages, k), *tile.mean_best, terms, offers);
       }
-      support[k] += sum_lanes(added);
+      add(k);
     }
     for (std::int32_t j = 0; j < former.count; ++j) {
       const FormerWinner column = former.columns[j];
@@ -246,13 +375,13 @@ struct Tiles {
                                              similarity(*tile.rows, at, pages, column.position),
                                              terms.gain, part_of(*tile.mean_best, at));
       }
-      support[column.position] += sum_lanes(added);
+      add(column.position);
     }
   }
 
   static constexpr TileKernels table = {
-      walk,  tracked_offers, challenges,        find_challengers,
-      admit, find_reached,   add_plain_support, add_bonus_support};
+      find_pages, tracked_offers, challenges,        next_challenger,  admit,
+      fits,       find_shares,    add_plain_support, add_bonus_support};
 };
 
 }  // namespace

@@ -12,12 +12,11 @@ namespace affinityprop {
 /// Points of one dimension get a second one of zeros.
 constexpr int kLeastTileDimensions = 2, kMostTileDimensions = 3;
 
-/// Boxes are stored parent first, so that a walk needs no stack.
+/// A box is followed by its first child's subtree, which has half its pages, rounded down.
 struct alignas(64) PageBox {
   double low[kMostTileDimensions], high[kMostTileDimensions];
   double largest_availability;
-  /// The box that follows this one's subtree, and the page of a leaf or else -1.
-  std::int32_t next, page;
+  std::int32_t first_page, pages;
 };
 
 /// The candidates, page by page.
@@ -35,12 +34,33 @@ struct TileRows {
   Lanes coordinates[kMostTileDimensions];
   /// A row's similarity is this times a squared distance.
   Lanes factor;
-  /// Each row's distance from the centroid, which is given relative to the first row.
-  Lanes spread;
-  double centroid[kMostTileDimensions];
-  /// The sums of the factors, and of the rows' similarities to the centroid.
-  double mass, at_centroid;
-  std::int32_t first_row;
+};
+
+/// The boxes of a *batch* of tiles, one to a lane, and the factor of each one's lightest row.
+struct BatchRows {
+  Lanes low[kMostTileDimensions], high[kMostTileDimensions], largest_factor;
+};
+
+constexpr int kBatchRows = kGroupRows * kGroupRows;
+
+/// A row's plain responsibility is positive within a disc around it. These are its batch's discs.
+struct alignas(64) Discs {
+  double centres[kMostTileDimensions][kBatchRows], factor[kBatchRows], mean_best[kBatchRows];
+};
+
+/// A batch's shares hold for as long as each disc's squared radius stays within these.
+struct alignas(64) Leeway {
+  double least[kBatchRows], most[kBatchRows];
+};
+
+/// What a batch gives the columns in a box.
+struct Share {
+  /// A bit for each row whose disc covers the box, and for each whose rim may cross it.
+  std::uint64_t covering, crossing;
+  /// At `z` from the box's low corner, the former's similarities sum to `mass z^2 + slope z +
+  /// value`.
+  double mass, slope[kMostTileDimensions], value;
+  std::int32_t box;
 };
 
 /// Tracked positions are padded with -1 to a multiple of this.
@@ -69,30 +89,43 @@ struct FormerWinners {
   std::int32_t first_epoch;
 };
 
-/// What several tiles, one to a lane, ask of the tree: the columns within a squared distance
-/// `radius` of their boxes for which `B(k) + factor * squared distance > floor`.
-struct Probes {
-  Lanes low[kMostTileDimensions], high[kMostTileDimensions];
-  Lanes radius, factor, floor;
-};
-
-struct FoundPage {
+/// A box, and a bit for each tile of a batch that it concerns.
+struct Visit {
   std::int32_t box;
-  /// A bit for each probe that may have a column in it.
-  std::uint32_t probes;
+  std::uint32_t tiles;
 };
 
-/// The pages of a walk, as they concern one of its probes.
+/// Each has room for all boxes, and two more.
+struct Walk {
+  Visit *queue, *found;
+};
+
+/// What each tile of a batch asks of the tree: the columns within a squared distance `radius` of
+/// its box for which `B(k) + largest_factor * squared distance >= floor`.
+struct Probes {
+  Lanes radius, floor;
+};
+
+/// The pages of a walk, as they concern the tile in one lane.
 struct Findings {
-  const Probes* probes;
+  const BatchRows* batch;
   int lane;
-  const FoundPage* pages;
-  std::int32_t count;
+  const Visit *next, *end;
+  /// The page before `next`, and a bit for each of its columns that is still to be tried.
+  std::int32_t page;
+  std::uint32_t columns;
+};
+
+/// Sums by position, and a bit for each page that has any.
+struct PageSums {
+  double* values;
+  std::uint64_t* pages;
 };
 
 struct TileKernels {
   /// Returns the number of pages found.
-  std::int32_t (*walk)(const PagesView& pages, const Probes& probes, FoundPage* found);
+  std::int32_t (*find_pages)(const BatchRows& batch, const PagesView& pages, const Probes& probes,
+                             const Walk& walk);
 
   /// Updates the tracked shortfalls, and merges their offers in.
   void (*tracked_offers)(const TileView& tile, const PagesView& pages, const ColumnTerms& terms,
@@ -100,25 +133,24 @@ struct TileKernels {
   /// Whether a column would be among some row's top two if it had no shortfall.
   bool (*challenges)(const TileRows& rows, const PagesView& pages, std::int32_t position,
                      const GroupOffers& offers, Lanes& similarity);
-  /// Writes the positions of the untracked columns that do, and returns their number.
-  std::int32_t (*find_challengers)(const TileView& tile, const PagesView& pages,
-                                   const Findings& found, const GroupOffers& offers,
-                                   std::int32_t* positions);
+  /// The position of the next untracked column that does, or -1.
+  std::int32_t (*next_challenger)(const TileView& tile, const PagesView& pages, Findings& found,
+                                  const GroupOffers& offers, Lanes& similarity);
   /// Merges in the offers of the last tracked column, which is up to date.
   void (*admit)(const TileView& tile, const PagesView& pages, double decay, GroupOffers& offers);
 
-  /// Writes the pages with a similarity above some row's `reach`, and returns their number.
-  std::int32_t (*find_reached)(const TileRows& rows, const Lanes& reach, const PagesView& pages,
-                               const Findings& found, std::int32_t* reached);
-  /// Adds the plain responsibilities that are positive into `support`, by position. `scratch` has
-  /// room for one page more than are reached.
-  void (*add_plain_support)(const TileView& tile, const PagesView& pages, double gain,
-                            const std::int32_t* reached, std::int32_t count, std::int32_t* scratch,
-                            double* support);
+  /// Whether every disc is within its leeway.
+  bool (*fits)(const Discs& discs, double gain, const Leeway& leeway);
+  /// Sets a new leeway, writes the shares that hold for it, and returns their number.
+  std::int32_t (*find_shares)(const BatchRows& batch, const Discs& discs, const PagesView& pages,
+                              double gain, const Walk& walk, Leeway& leeway, Share* shares);
+  /// Adds the plain responsibilities that are positive, those on the diagonal too.
+  void (*add_plain_support)(const Discs& discs, const Share* shares, std::int32_t count,
+                            const PagesView& pages, double gain, const PageSums& support);
   /// Updates the tracked bonuses, and adds what they and the former winners' give.
   void (*add_bonus_support)(const TileView& tile, const FormerWinners& former,
                             const PagesView& pages, const ColumnTerms& terms,
-                            const GroupOffers& offers, double* support);
+                            const GroupOffers& offers, const PageSums& support);
 };
 
 /// By the number of dimensions, from the least up.

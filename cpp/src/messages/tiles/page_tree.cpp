@@ -28,8 +28,8 @@ PageTree::PageTree(const Problem& problem)
     const KdTree::Node& node = tree.nodes()[j];
     std::copy_n(tree.low(j), source_.dimensions, boxes_[j].low);
     std::copy_n(tree.high(j), source_.dimensions, boxes_[j].high);
-    boxes_[j].next = node.next;
-    boxes_[j].page = node.last - node.first <= kGroupRows ? node.first / kGroupRows : -1;
+    boxes_[j].first_page = node.first / kGroupRows;
+    boxes_[j].pages = (node.last - node.first - 1) / kGroupRows + 1;
   }
   availability_.resize(size, -kInfinity);
   surplus_.resize(size);
@@ -45,23 +45,23 @@ double PageTree::coordinate(Index point, int axis) const {
 void PageTree::advance(const ColumnTerms& terms) {
   // A task takes a subtree, which leaves the few boxes above the tasks for the end.
   constexpr Index kTaskBoxes = 2048;
+  const auto next = [&](Index j) { return j + 2 * boxes_[j].pages - 1; };
   std::vector<Index> tasks, above;
-  for (Index j = 0; j < boxes_[0].next;) {
-    const bool is_task = boxes_[j].next - j <= kTaskBoxes;
+  for (Index j = 0; j < next(0);) {
+    const bool is_task = next(j) - j <= kTaskBoxes;
     (is_task ? tasks : above).push_back(j);
-    j = is_task ? boxes_[j].next : j + 1;
+    j = is_task ? next(j) : j + 1;
   }
   const auto update = [&](Index j) {
     PageBox& box = boxes_[j];
-    if (box.page < 0) {
-      const PageBox& left = boxes_[j + 1];
+    if (box.pages > 1) {
       box.largest_availability =
-          std::max(left.largest_availability, boxes_[left.next].largest_availability);
+          std::max(boxes_[j + 1].largest_availability, boxes_[next(j + 1)].largest_availability);
       return;
     }
     double largest = -kInfinity;
-    std::size_t position = std::size_t(box.page) * kGroupRows;
-    for (Index k : points_[box.page].lane) {
+    std::size_t position = std::size_t(box.first_page) * kGroupRows;
+    for (Index k : points_[box.first_page].lane) {
       if (k < 0) break;
       largest = std::max(largest, availability_[position] = terms.availability[k]);
       surplus_[position++] = terms.surplus[k];
@@ -69,7 +69,7 @@ void PageTree::advance(const ColumnTerms& terms) {
     box.largest_availability = largest;
   };
   runtime_.parallel_for(tasks.size(), [&](std::size_t task, int) {
-    for (Index j = boxes_[tasks[task]].next; j-- > tasks[task];) update(j);
+    for (Index j = next(tasks[task]); j-- > tasks[task];) update(j);
   });
   std::for_each(above.rbegin(), above.rend(), update);
 }

@@ -29,7 +29,7 @@ struct Tile : Group<Tracked> {
   std::size_t bytes() const {
     return tracked.capacity() * sizeof(Tracked) + history.bytes() +
            former.capacity() * (sizeof(Tracked) + sizeof(FormerWinner)) +
-           (positions.capacity() + reached.capacity()) * sizeof(Index);
+           positions.capacity() * sizeof(Index);
   }
 
   /// Tracks a column, with its messages replayed up to now.
@@ -50,26 +50,35 @@ struct Tile : Group<Tracked> {
     history.replay(mean_best, columns, since, point, similarity, entries);
   }
 
-  /// Stops tracking the columns that are not `is_near(position)`.
-  template <class IsNear>
-  void end_epoch(const ColumnHistory& columns, IsNear&& is_near) {
-    history.keep(mean_best, columns);
+  void end_epoch(const ColumnHistory& columns) {
+    double largest_bonus = 0;
     for (std::size_t j = former.size(); j-- > 0;) {
+      largest_bonus = std::max(largest_bonus, greatest(former_bonuses[j]));
       if (former[j].epoch < columns.first()) drop_former(j);
     }
+    history.keep(mean_best, columns, largest_bonus);
+  }
+
+  bool is_crowded() const { return tracked.size() > 2 * last_kept_ + kTrackedPadding; }
+
+  /// Stops tracking the columns that are not `is_near(position)`. Past winners leave only at the
+  /// end of an epoch.
+  template <class IsNear>
+  void let_go(const ColumnHistory& columns, IsNear&& is_near) {
     std::size_t kept = 0;
     for (std::size_t j = 0; j < tracked.size(); ++j) {
       const Index position = std::exchange(positions[j], -1);
-      if (is_near(position)) {
+      const bool has_won = greatest(tracked[j].bonus) > 0;
+      if ((has_won && !columns.ends_epoch()) || is_near(position)) {
         tracked[kept] = tracked[j];
         positions[kept++] = position;
-      } else if (greatest(tracked[j].bonus) > 0) {
+      } else if (has_won) {
         append(former, {position, columns.number() + 1});
         append(former_bonuses, tracked[j].bonus);
         append(former_shortfalls, {tracked[j].shortfall});
       }
     }
-    tracked.resize(kept);
+    tracked.resize(last_kept_ = kept);
     if (tracked.capacity() > 2 * kept + 8) tracked.shrink_to_fit();
   }
 
@@ -78,9 +87,6 @@ struct Tile : Group<Tracked> {
   };
 
   TileRows rows = {};
-  /// The reached pages hold every column that is more similar than this.
-  Lanes reach = same_lanes(kInfinity);
-  std::vector<Index> reached;
   /// Of the tracked columns.
   std::vector<Index> positions;
   /// Every iteration reads the bonuses, so they lie apart from the shortfalls.
@@ -99,6 +105,8 @@ struct Tile : Group<Tracked> {
     drop(former_bonuses);
     drop(former_shortfalls);
   }
+
+  std::size_t last_kept_ = 0;
 };
 
 }  // namespace affinityprop
