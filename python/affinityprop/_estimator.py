@@ -137,8 +137,9 @@ class AffinityPropagation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Nea
         """Adds the points `X`, and changes no earlier exemplar or label. The first call is `fit`.
 
         New points join old clusters or form new ones, within any limit, and at the first fit's
-        preference unless one is given here; so the count may pass `n_clusters`. `labels_` and
-        `result_` then cover all the points so far, in the order in which they came.
+        preference; so the count may pass `n_clusters`. A cluster opens if it would pay once more
+        points like these have come. At a `preference` given here, it has to pay among these alone.
+        `labels_` and `result_` then cover all the points so far, in the order in which they came.
         """
         if not hasattr(self, "result_"):
             return self.fit(X, y, sample_weight, preference)

@@ -17,6 +17,8 @@ from ._settings import Settings
 from ._types import Floats, Indices
 
 _PER_POINT = ("labels", "similarity", "margin", "evidence", "self_responsibility")
+# A new point stands for at most this many like it. Beyond that, chance groups open clusters.
+_FORESIGHT = 4
 
 
 def update(
@@ -40,10 +42,10 @@ def update(
     preference = _preference(old, options["preference"], n, names)
 
     # Only the exemplars that are some new point's best two take part, however many there are.
-    near = np.arange(0)
+    near, best = np.arange(0), np.full((n, 1), -np.inf)
     if old.n_clusters:
-        best = Pairs(new, centers, affinity, power, options["n_threads"], scale).nearest(2)[0]
-        near = np.unique(best[best >= 0])
+        labels, best = Pairs(new, centers, affinity, power, options["n_threads"], scale).nearest(2)
+        near = np.unique(labels[labels >= 0])
     k = len(near)
     rows = (
         stacked(_affinities.checked(centers[near], affinity), new, callable(affinity)) if k else new
@@ -64,12 +66,34 @@ def update(
         **{"sweeps": 1, "certify": False, "keep_messages": False, "assign": "nearest"},
     }
     with Call(rows, Settings(**options | changed), source=source) as call:
-        found = to_result(call, _core.cluster(call.given.similarity, call.options))
+        if options["preference"] is None and isinstance(preference, float):
+            times = min(1 + len(old.labels) / n, _FORESIGHT)
+            found = _with_foresight(call, preference, best[:, 0], times)
+        else:
+            found = to_result(call, _core.cluster(call.given.similarity, call.options))
     added = found.exemplars[k:] - k
     if added.size:
         centers = stacked(centers, new[added], callable(affinity)) if old.n_clusters else new[added]
     gained = found.net_similarity - float(np.broadcast_to(found.preference, k + n)[:k].sum())
     return _extended(old, found, near, gained, names, new), centers
+
+
+def _with_foresight(call: Call, preference: float, served: Floats, times: float) -> Clustering:
+    """Counts what a new exemplar gains its members so many `times`, and its own gain once.
+
+    A cluster will serve later points too, and would seldom pay within one small batch. The last
+    rows are new, and are `served` so well by the old exemplars.
+    """
+    given, new = call.given, slice(-len(served), None)
+    weights, own = given.weights[new], _core.self_similarity(given.similarity, call.runtime)[new]
+    with np.errstate(invalid="ignore"):
+        shortfall = own + weights * (served - own) - preference
+    discounts = np.zeros(len(given.weights))
+    discounts[new] = np.fmax(shortfall, 0) * (1 - 1 / times)
+    call.options.preference = preference + discounts
+    found = to_result(call, _core.cluster(given.similarity, call.options))
+    net = found.net_similarity - float(discounts[found.exemplars].sum())
+    return replace(found, preference=preference, net_similarity=net)
 
 
 def _preference(old: Clustering, given: Any, n: int, names: Any) -> float | Floats | None:

@@ -35,6 +35,25 @@ def test_old_exemplars_and_labels_never_change(aim, form):
     assert model.net_similarity_ == pytest.approx(preference * result.n_clusters - costs.sum())
 
 
+def test_small_batches_open_about_the_clusters_that_one_fit_does():
+    points = np.random.default_rng(0).random((3000, 2))
+    model = ap.AffinityPropagation()
+    for batch in np.split(points, 10):
+        model.partial_fit(batch)
+    whole = ap.cluster(points, preference=model.result_.preference)
+    assert model.result_.n_clusters == pytest.approx(whole.n_clusters, rel=0.3)
+
+
+def test_a_cluster_opens_if_it_would_pay_with_more_points_like_these():
+    def opened(points, **given):
+        model = ap.AffinityPropagation(preference=-50).fit(LINE)
+        return model.partial_fit(np.c_[points], **given).result_.n_clusters - 3
+
+    assert opened([57.0]) == 0
+    assert opened([56.0, 56]) == 1
+    assert opened([56.0, 56], preference=-50) == 0
+
+
 def test_an_update_looks_at_no_old_point_but_the_exemplars():
     seen = set()
 
