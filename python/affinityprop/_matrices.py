@@ -134,11 +134,11 @@ def _filled_half(matrix: Floats) -> Triangle:
 
 def half_in_place(data: Any, power: float | None, runtime: Runtime) -> _core.Similarity | None:
     """A condensed vector or a padded triangle without its square form, where the core can do so."""
-    if power and is_condensed(data):
+    if is_condensed(data):
         vector = _checks.floats("data", data, runtime, "C")
-        if vector.min() < -_ROUNDING:
+        if power and vector.min() < -_ROUNDING:
             raise ValueError(f"data contains {vector.min():g} at {vector.argmin()}: {_NEGATIVE}")
-        return _core.from_condensed(vector, runtime, power)
+        return _core.from_condensed(vector, runtime, power or 0)
     if not (type(data) is np.ndarray and data.ndim == 2 and 0 < len(data) == data.shape[1]):
         return None
     if data.dtype not in (np.float32, np.float64) or not data.flags.aligned:

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _affinities, _checks, _discrete, _graphs, _matrices, _tables
 from ._affinities import is_precomputed
-from ._pairs import Links, Pairs
+from ._pairs import Batches, Links
 from ._result import Clustering
 from ._types import Affinity, Floats, Indices
 
@@ -22,6 +22,7 @@ class NearestExemplar(ClusterMixin, BaseEstimator):
     affinity: Affinity
     power: float | None
     n_threads: int | None
+    max_memory: float | None
     client: Any
     labels_: Indices
 
@@ -82,13 +83,15 @@ class NearestExemplar(ClusterMixin, BaseEstimator):
             centers = sparse.csr_matrix(centers)
         self.cluster_centers_ = self._swapped(centers)
 
-    def _to_exemplars(self, X: Any) -> Pairs | Links:
+    def _to_exemplars(self, X: Any) -> Batches | Links:
         check_is_fitted(self)
         X = _tables.gathered(X, self.client)
         if is_precomputed(self.affinity):
             return self._links(X)
         X, centers = self._beside_centers(X)
-        return Pairs(X, centers, self.affinity, self.power, self.n_threads, self._scale)
+        return Batches(
+            X, centers, self.affinity, self.power, self.n_threads, self._scale, self.max_memory
+        )
 
     def _beside_centers(self, X: Any) -> tuple[Any, Any]:
         """New points and the exemplars, in one form."""

@@ -14,6 +14,7 @@ from ._types import Affinity, Floats, Indices
 _TILE = 256
 # A squared distance below this share of its points' squared lengths has lost too many digits.
 _CANCELLED = 1e-3
+_BATCH_BYTES = 2e7
 
 
 class Pairs:
@@ -27,6 +28,7 @@ class Pairs:
         power: float | None,
         n_threads: int | None = None,
         scale: _affinities.Scale | None = None,
+        max_memory: float | None = None,
     ) -> None:
         data = _affinities.checked(X, affinity)
         self.rows = self.columns = np.arange(data.shape[0])
@@ -37,7 +39,8 @@ class Pairs:
         self.dense_features = 0 if sparse.issparse(data) else data.size // len(data)
         self._is_symmetric = Y is None and _affinities.is_computed_distance(affinity)
         # A callable need not be thread-safe.
-        self._runtime = _resources.runtime(data.shape[0], 1 if callable(affinity) else n_threads)
+        n_threads = 1 if callable(affinity) else n_threads
+        self._runtime = _resources.runtime(data.shape[0], n_threads, max_memory)
         self._similarity = _affinities.make_similarity(data, affinity, power, self._runtime, scale)
 
     def matrix(self) -> Floats:
@@ -113,6 +116,40 @@ class Pairs:
     def nearest(self, count: int) -> tuple[Indices, Floats]:
         """Each row's best columns other than itself; -1 and -inf where its links run out."""
         return _core.nearest(self._similarity, self.rows, self.columns, count, self._runtime)
+
+
+class Batches:
+    """From `X` to the exemplars `Y`, a few rows at a time, as `Pairs` copies what it compares."""
+
+    def __init__(
+        self,
+        X: Any,
+        Y: Any,
+        affinity: Affinity,
+        power: float | None,
+        n_threads: int | None,
+        scale: _affinities.Scale | None,
+        limit: float | None,
+    ) -> None:
+        Y = _affinities.in_order_of(X, Y, affinity)
+        self._X = X = _affinities.checked(X, affinity)
+        self._pairs: Callable[[Any], Pairs] = lambda rows: Pairs(
+            rows, Y, affinity, power, n_threads, scale, limit
+        )
+        row_bytes = 100 + 8 * (2 * X.nnz if sparse.issparse(X) else X.size) / X.shape[0]
+        # Each batch arranges the exemplars anew.
+        self._height = max(int(min(_BATCH_BYTES, (limit or np.inf) / 8) / row_bytes), Y.shape[0])
+
+    def matrix(self) -> Floats:
+        return self._pairs(self._X).matrix()
+
+    def nearest(self, count: int) -> tuple[Indices, Floats]:
+        X, height = self._X, self._height
+        tops = range(0, X.shape[0], height)
+        found, best = zip(
+            *(self._pairs(X[top : top + height]).nearest(count) for top in tops), strict=True
+        )
+        return np.concatenate(found), np.concatenate(best)
 
 
 class Links:

@@ -11,7 +11,7 @@ from ._affinities import Scale, Source
 from ._call import Call
 from ._constraints import Constraints
 from ._extraction import to_result
-from ._pairs import Pairs, stacked
+from ._pairs import Batches, stacked
 from ._result import Clustering
 from ._settings import Settings
 from ._types import Floats, Indices
@@ -44,7 +44,8 @@ def update(
     # Only the exemplars that are some new point's best two take part, however many there are.
     near, best = np.arange(0), np.full((n, 1), -np.inf)
     if old.n_clusters:
-        labels, best = Pairs(new, centers, affinity, power, options["n_threads"], scale).nearest(2)
+        threads, limit = options["n_threads"], options["max_memory"]
+        labels, best = Batches(new, centers, affinity, power, threads, scale, limit).nearest(2)
         near = np.unique(labels[labels >= 0])
     k = len(near)
     rows = (

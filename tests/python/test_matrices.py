@@ -58,11 +58,12 @@ def test_a_condensed_vector_is_its_square_matrix(form):
 
 
 @pytest.mark.parametrize("form", [np.asarray, np.tril, squareform])
-def test_distances_are_read_in_place(form):
+@pytest.mark.parametrize(("affinity", "sign"), [("distances", 1), ("precomputed", -1)])
+def test_matrices_are_read_in_place(form, affinity, sign):
     points = np.random.default_rng(0).normal(size=(600, 2))
-    data = form(cdist(points, points))
+    data = form(sign * cdist(points, points))
     tracemalloc.start()
-    ap.cluster(data, affinity="distances")
+    ap.cluster(data, affinity=affinity)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < data.nbytes / 3

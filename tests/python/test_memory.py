@@ -4,6 +4,7 @@ import json
 import platform
 import subprocess
 import sys
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -28,6 +29,21 @@ def test_the_limit_holds_within_a_tenth_of_the_real_peak_and_refuses_nothing_tha
     (tight, growth, _), (_, _, is_refused_with_room) = peaks[call]
     assert growth <= 1.1 * tight
     assert not is_refused_with_room
+
+
+@pytest.mark.parametrize("estimator", [ap.AffinityPropagation, ap.ExemplarGroups])
+def test_predict_keeps_to_max_memory(estimator):
+    points = np.random.default_rng(0).normal(size=(40_000, 50))
+    model = estimator().fit(points[:200])
+    expected = model.predict(points)
+    tracemalloc.start()
+    labels = model.set_params(max_memory=points.nbytes / 3).predict(points)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < points.nbytes / 3
+    assert np.array_equal(labels, expected)
+    with pytest.raises(MemoryError, match="max_memory"):
+        model.set_params(max_memory=100, affinity="cosine").predict(points)
 
 
 def hoarding():

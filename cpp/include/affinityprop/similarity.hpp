@@ -165,10 +165,10 @@ struct MatrixForm {
 template <class T>
 SimilarityPtr from_matrix(MatrixView<T> matrix, Runtime& runtime, MatrixForm form = {});
 
-/// The distances above a symmetric matrix's diagonal, row after row as from SciPy's `pdist`, read
-/// in place. `distance_power` is as in MatrixForm.
+/// The entries above a symmetric matrix's diagonal of zeros, row after row as from SciPy's `pdist`,
+/// read in place. `distance_power` is as in MatrixForm.
 template <class T>
-SimilarityPtr from_condensed(Span<T> distances, Runtime& runtime, double distance_power);
+SimilarityPtr from_condensed(Span<T> entries, Runtime& runtime, double distance_power);
 
 /// A square sparse matrix: an absent entry forbids the link. `distance_power` is as in MatrixForm.
 SimilarityPtr from_graph(SparseView graph, double distance_power = 0);

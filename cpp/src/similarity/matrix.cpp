@@ -132,14 +132,13 @@ SimilarityPtr from_matrix(MatrixView<T> matrix, Runtime& runtime, MatrixForm for
 }
 
 template <class T>
-SimilarityPtr from_condensed(Span<T> distances, Runtime& runtime, double distance_power) {
-  require(distance_power > 0, "power must be positive and finite");
-  const auto n = static_cast<std::int64_t>(std::sqrt(2.0 * distances.size())) + 1;
-  require(n > 1 && static_cast<std::size_t>(n * (n - 1) / 2) == distances.size(),
+SimilarityPtr from_condensed(Span<T> entries, Runtime& runtime, double distance_power) {
+  const auto n = static_cast<std::int64_t>(std::sqrt(2.0 * entries.size())) + 1;
+  require(n > 1 && static_cast<std::size_t>(n * (n - 1) / 2) == entries.size(),
           "data is no condensed matrix: its length is not n (n - 1) / 2 for any n above 1");
   std::vector<MatrixView<T>> rows;
   for (std::int64_t i = 0; i < n; ++i)
-    rows.push_back({distances.data() + (i * n - i * (i + 3) / 2), 1, n});
+    rows.push_back({entries.data() + (i * n - i * (i + 3) / 2), 1, n});
   const MatrixForm form = {distance_power, MatrixForm::upper};
   return std::make_shared<StoredMatrix>(std::make_shared<MatrixRows>(rows, 0, form, runtime, true));
 }
