@@ -130,6 +130,23 @@ TEST(recomputed_large_clusters_are_exact_whatever_the_length_of_lists) {
   }
 }
 
+// The first range just fits in the 16-bit table of whole coordinates.
+TEST(large_clusters_of_whole_numbers_are_exact_at_any_range) {
+  constexpr Index n = 400, dimensions = 3;
+  for (int range : {13000, 40000}) {
+    std::mt19937 random(range);
+    std::vector<double> points(n * dimensions, 1e9);
+    for (Index j = dimensions; j < n * dimensions; ++j)
+      points[j] += random() % (2 * range) - 1.0 * range;
+    Runtime runtime;
+    const Problem problem(
+        from_points<double>({points.data(), n, dimensions}, runtime, Metric::euclidean, 1),
+        std::vector<double>(n, -1e3 * range));
+    CHECK(has_large_clusters(problem));
+    check_engines_agree(problem, 0.9, 30);
+  }
+}
+
 // Storing the 9 million pairs that the opening transient reaches would take 250 MB.
 TEST(large_clusters_of_points_take_no_memory_for_each_pair) {
   const Input input("wide", 3000, 2);

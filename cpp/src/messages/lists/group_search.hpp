@@ -18,14 +18,18 @@ class GroupSearch {
     Screen::Batch batch;
     /// The loaded group's, one for each axis.
     std::vector<Lanes> coordinates;
+    std::vector<std::int32_t> words;
     Lanes values[kColumns + kGroupRows];
     std::vector<Index> found[kGroups];
+    std::vector<std::uint8_t> is_known;
   };
 
   struct Request {
     const ListGroup* group;
     const Lanes* floor;
-    /// Gets every candidate above some row's floor, and maybe a few more.
+    /// A bit for each row to search for.
+    unsigned rows;
+    /// Gains every candidate above the floor of such a row that it lacks, and maybe a few more.
     std::vector<Index>* columns;
   };
 
@@ -34,7 +38,8 @@ class GroupSearch {
 
   std::size_t dimensions() const { return dimensions_; }
 
-  void find(Span<Request> requests, Workspace& space) const;
+  /// Adds the new columns to `pages`.
+  void find(Span<Request> requests, Workspace& space, PageSet& pages) const;
 
   /// What a row's values are multiplied by to give its weighted similarities.
   double weight(Index row) const;
@@ -43,6 +48,7 @@ class GroupSearch {
   Values values(Indices columns, Workspace& space) const;
 
  private:
+  void pack_if_whole();
   void separations(Indices columns, Workspace& space) const;
   /// Turns a separation into a length that obeys the triangle inequality.
   double length(double separation) const;
@@ -56,6 +62,10 @@ class GroupSearch {
   Reservation memory_;
   /// The coordinates, row-major.
   std::vector<double> table_;
+  /// Takes its place where they are small whole numbers: the same distances in a quarter of the
+  /// time.
+  std::vector<std::int32_t> whole_table_;
+  std::size_t words_;
   /// Every so many consecutive candidates lie in a ball around one of them.
   std::vector<Index> centres_;
   std::vector<double> radii_;

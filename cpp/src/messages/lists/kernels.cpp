@@ -109,8 +109,38 @@ void separations(const Lanes* rows, const double* table, std::int32_t dimensions
             : separations_by<false>(rows, table, dimensions, columns, count, out);
 }
 
+void whole_separations(const std::int32_t* rows, const std::int32_t* table, std::int32_t words,
+                       const std::int32_t* columns, std::int32_t count, Lanes* out) {
+  constexpr int kWidth = 8;
+  const std::int64_t pairs = words - 1;
+  for (std::int32_t first = 0; first < count; first += kWidth) {
+    const std::int32_t* points[kWidth];
+    AFFINITYPROP_UNROLL
+    for (int c = 0; c < kWidth; ++c)
+      points[c] = table + columns[smaller(first + c, count - 1)] * (pairs + 1);
+    for (int at = 0; at < kGroupRows; at += kFloats) {
+      Ints sums[kWidth] = {};
+      for (std::int64_t pair = 0; pair < pairs; ++pair) {
+        const Ints row = load<Ints>(rows + pair * kWordLanes + at);
+        AFFINITYPROP_UNROLL
+        for (int c = 0; c < kWidth; ++c) sums[c] += dot_pairs(row, all(points[c][pair]));
+      }
+      const Ints length = load<Ints>(rows + pairs * kWordLanes + at);
+      AFFINITYPROP_UNROLL
+      for (int c = 0; c < kWidth; ++c) {
+        std::int32_t squares[kFloats];
+        store(squares, (length - sums[c]) + (all(points[c][pairs]) - sums[c]));
+        for (int lane = 0; lane < smaller(kFloats, kGroupRows); lane += kDoubles) {
+          store(out[first + c].lane + at + lane, convert<Doubles>(load<HalfInts>(squares + lane)));
+        }
+      }
+    }
+  }
+}
+
 void find_reached(const float* bounds, std::int32_t lanes, const std::int32_t* columns,
-                  std::int32_t count, const float* reach, std::int32_t** ends) {
+                  std::int32_t count, const float* reach, const std::uint64_t* sets, int set_count,
+                  std::int32_t** ends) {
   for (std::int32_t j = 0; j < count; ++j, bounds += lanes) {
     std::uint64_t within = 0;
     for (int lane = 0; lane < lanes; lane += kFloats) {
@@ -118,9 +148,9 @@ void find_reached(const float* bounds, std::int32_t lanes, const std::int32_t* c
                 << lane;
     }
     if (!within) continue;
-    for (int g = 0; g < lanes / kGroupRows; ++g, within >>= kGroupRows) {
+    for (int g = 0; g < set_count; ++g) {
       *ends[g] = columns[j];
-      ends[g] += (within & kAllLanes) != 0;
+      ends[g] += (within & sets[g]) != 0;
     }
   }
 }
@@ -229,7 +259,7 @@ void add_shares(const Shares& given, double gain, const Lanes& mean_best,
 }  // namespace
 
 const ListKernels AFFINITYPROP_THIS_SET(list_kernels) = {
-    tracked_offers, tracked_support, find_listed, catch_up,  separations,
-    find_reached,   add_values,      make_shares, add_shares};
+    tracked_offers,    tracked_support, find_listed, catch_up,    separations,
+    whole_separations, find_reached,    add_values,  make_shares, add_shares};
 
 }  // namespace affinityprop

@@ -46,6 +46,9 @@ struct Values {
   std::int32_t count;
 };
 
+/// The most words that a vector holds.
+constexpr int kWordLanes = 16;
+
 struct ListKernels {
   /// Updates the tracked shortfalls, and merges their offers in.
   void (*tracked_offers)(TrackedSlot* tracked, std::int32_t count, const Lanes& mean_best,
@@ -65,10 +68,15 @@ struct ListKernels {
   /// the row-major `table`. `out` has room for kGroupRows more.
   void (*separations)(const Lanes* rows, const double* table, std::int32_t dimensions,
                       bool manhattan, const std::int32_t* columns, std::int32_t count, Lanes* out);
-  /// `bounds` has `lanes` values for each column. Appends the column at the end of each group that
-  /// has a lane within its `reach`, and needs room for one more.
+  /// The same squared distances, where a table's row is pairs of 16-bit coordinates and then their
+  /// squared length. `rows` has kWordLanes of each of those words. Every sum must fit in 31 bits.
+  void (*whole_separations)(const std::int32_t* rows, const std::int32_t* table, std::int32_t words,
+                            const std::int32_t* columns, std::int32_t count, Lanes* out);
+  /// `bounds` has `lanes` values for each column. Appends the column at the end of each of the
+  /// `sets` of lanes that has one within its `reach`, and needs room for one more.
   void (*find_reached)(const float* bounds, std::int32_t lanes, const std::int32_t* columns,
-                       std::int32_t count, const float* reach, std::int32_t** ends);
+                       std::int32_t count, const float* reach, const std::uint64_t* sets,
+                       int set_count, std::int32_t** ends);
   /// Adds the positive plain responsibilities into `support`. Writes the columns above the floor,
   /// and returns their number.
   std::int32_t (*add_values)(const Values& values, const Levels& levels, double gain,

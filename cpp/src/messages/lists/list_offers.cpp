@@ -18,9 +18,9 @@ constexpr std::size_t kShortListEntries = 3 << 20;
 constexpr std::size_t kUsualScan = 96;
 
 /// An order that depends on neither the length of a list nor the search.
-bool challenges_first(const Hit& a, const Hit& b) {
+constexpr auto challenges_first = [](const Hit& a, const Hit& b) {
   return a.similarity > b.similarity || (a.similarity == b.similarity && a.column < b.column);
-}
+};
 
 }  // namespace
 
@@ -43,8 +43,9 @@ ListOffers::ListOffers(const ListContext& context, const PlainEntries& plain, bo
 void ListOffers::advance(const RowInput& input, std::vector<ListBlock>& blocks) {
   ceilings_.advance(input.column_total, terms_);
   const bool are_usable = ceilings_.are_usable && (shortlists_unlisted_ || !short_lists_);
-  std::size_t now = 0, still = 0;
+  std::size_t now = 0, still = 0, looks = 0;
   for (ListBlock& block : blocks) {
+    looks += block.ceilings.looks;
     block.ceilings.advance(are_usable, block.groups.size() * kGroupRows);
     now += block.ceilings.now;
     still += block.ceilings.still;
@@ -54,7 +55,9 @@ void ListOffers::advance(const RowInput& input, std::vector<ListBlock>& blocks) 
       search = make_search(problem_.similarity(), problem_.candidates(), problem_.runtime());
     search->set_offsets(offsets);
   };
-  if (now < blocks.size() || !shortlists_unlisted_) prepare(by_availability_, terms_.availability);
+  spares_crowded_ = short_lists_ && looks > problem_.size() / 16u;
+  if (now < blocks.size() || !shortlists_unlisted_ || spares_crowded_)
+    prepare(by_availability_, terms_.availability);
   if (now > 0 && shortlists_unlisted_) prepare(by_ceiling_, ceilings_.levels.data());
   raised_ = still > 0 ? ceilings_.search_raised() : nullptr;
   if (!watchers_ || now == 0) return;
@@ -128,7 +131,39 @@ void ListOffers::find(const ListBatch& batch, const RowInput& input) {
       }
     }
   }
+  if (by_ceilings && spares_crowded_) settle_crowded(batch);
   if (!space.queries.empty()) search_outside(batch, by_ceilings);
+}
+
+void ListOffers::settle_crowded(const ListBatch& batch) const {
+  ListWorkspace& space = batch.space;
+  const auto second_of = [&](const Query& query) {
+    const auto [g, lane] = batch.locate(query.row);
+    return space.offers[g].second.lane[lane];
+  };
+  const auto has_room = [&](Query& query) {
+    const auto [g, lane] = batch.locate(query.row);
+    query.floor = floor(batch.groups[g], lane, second_of(query));
+    return listed_above(query.row, ceilings_.levels.data(), ceilings_.highest, query.floor, space)
+               .size() <= kLongestShortlist;
+  };
+  std::vector<Query> roomy;
+  std::size_t crowded = 0;
+  for (Query query : space.queries) {
+    if (has_room(query)) {
+      roomy.push_back(query);
+    } else {
+      query.floor = second_of(query);
+      space.queries[crowded++] = query;
+    }
+  }
+  space.queries.resize(crowded);
+  if (crowded) search_outside(batch, false);
+  // A better second offer may have made room.
+  for (Query query : space.queries) {
+    if (query.floor < second_of(query) && has_room(query)) roomy.push_back(query);
+  }
+  space.queries = roomy;
 }
 
 void ListOffers::search_outside(const ListBatch& batch, bool by_ceilings) const {
@@ -151,9 +186,14 @@ void ListOffers::search_outside(const ListBatch& batch, bool by_ceilings) const 
     // Where many columns tie, a look by ceilings finds them all, and costs as much as many looks.
     if (by_ceilings && !short_lists_)
       use.looks += static_cast<Index>(hits.size() / kLongestShortlist);
-    if (short_lists_) std::sort(hits.begin(), hits.end(), challenges_first);
-    if (!hits.empty()) space.tracked.reset(batch.groups[g], lane);
-    for (const Hit& hit : hits) challenge(batch, g, lane, hit, PlainEntries::kUnlisted);
+    const double second = space.offers[g].second.lane[lane];
+    const auto end = std::partition(hits.begin(), hits.end(), [&](Hit hit) {
+      return terms_.availability[hit.column] + hit.similarity > second;
+    });
+    if (short_lists_) std::sort(hits.begin(), end, challenges_first);
+    if (end != hits.begin()) space.tracked.reset(batch.groups[g], lane);
+    for (auto hit = hits.begin(); hit != end; ++hit)
+      challenge(batch, g, lane, *hit, PlainEntries::kUnlisted);
     if (by_ceilings) shortlist(batch, g, lane, hits);
   });
   lists_.grow(space.requests);

@@ -57,6 +57,9 @@ class ListOffers {
  private:
   /// Voids the shortlist of each row that a raised ceiling brings a column near.
   void tell_of_raised(const ListBatch& batch) const;
+  /// A row whose list alone overfills a shortlist searches by availability, which finds far fewer.
+  /// Takes those rows out of the queries.
+  void settle_crowded(const ListBatch& batch) const;
   void search_outside(const ListBatch& batch, bool by_ceilings) const;
   Indices listed_above(Index row, const double* offsets, double highest, double floor,
                        ListWorkspace& space) const;
@@ -77,6 +80,8 @@ class ListOffers {
   bool short_lists_;
   /// Sparse points that share no feature all tie, so a shortlist that reaches them is not short.
   bool shortlists_unlisted_;
+  /// Whether so many rows look that `settle_crowded` pays.
+  bool spares_crowded_ = false;
   const ListKernels& kernels_;
   Ceilings ceilings_;
   std::optional<Watchers> watchers_;

@@ -11,14 +11,18 @@ namespace {
 
 // As shares of a group's depth: how much farther than needed its rows reach, how deep each does at
 // least, and the least that a band extends to either side of a boundary.
-constexpr double kReachMargin = 0.15, kLeastDepth = 0.8, kLeastBand = 0.03;
+constexpr double kReachMargin = 0.2, kLeastDepth = 0.8, kLeastBand = 0.02;
+
+/// A row joins its group's search if less than this share of its margin is left.
+constexpr double kLittleMargin = 0.4;
 
 /// A band is to last so many iterations at the boundary's present speed. Shares pay if they last
 /// half as long.
 constexpr double kBandIterations = 6;
 
-/// A group keeps at most this many shares for each dimension, counting at least 16.
-constexpr std::size_t kSharesPerDimension = 256;
+/// A group keeps at most this many shares for each dimension, counting at least 16. It keeps this
+/// many times as many columns, and with more it searches anew in every iteration.
+constexpr std::size_t kSharesPerDimension = 256, kColumnsPerShare = 8;
 
 struct Reach {
   Levels levels;
@@ -43,6 +47,17 @@ struct alignas(64) Workspace : GroupSearch::Workspace {
   std::vector<std::uint8_t> rows;
   std::vector<double> sums;
 };
+
+/// As std::unique, but without a branch that would be a toss-up. Returns how many are left.
+std::size_t without_repeats(Index* columns, std::size_t count) {
+  std::size_t kept = 0;
+  Index last = -1;
+  for (const Index k : Indices(columns, count)) {
+    columns[kept] = k;
+    kept += k != std::exchange(last, k);
+  }
+  return kept;
+}
 
 class RecomputedEntries final : public ReplayedEntries {
  public:
@@ -78,14 +93,12 @@ class RecomputedEntries final : public ReplayedEntries {
     for (std::size_t g = 0, last = 0; g < reaches.size();) {
       requests.clear();
       for (; last < reaches.size() && requests.size() < GroupSearch::kGroups; ++last) {
-        if (!falls_short(block.groups[last], reaches[last])) continue;
-        requests.push_back(
-            {&block.groups[last], &reaches[last].levels.floor, &reaches[last].columns});
+        Reach& reach = reaches[last];
+        if (const unsigned rows = lower_floors(block.groups[last], reach)) {
+          requests.push_back({&block.groups[last], &reach.levels.floor, rows, &reach.columns});
+        }
       }
-      if (!requests.empty()) search_.find(requests, space);
-      for (const GroupSearch::Request& request : requests) {
-        for (Index k : *request.columns) block.pages.add(k);
-      }
+      if (!requests.empty()) search_.find(requests, space, block.pages);
       for (; g < last; ++g) {
         Reach& reach = reaches[g];
         add_support(block.groups[g], reach, space, support);
@@ -97,8 +110,9 @@ class RecomputedEntries final : public ReplayedEntries {
   }
 
  private:
-  /// Takes in the new M. If a boundary has passed its floor, lowers the floors.
-  bool falls_short(const ListGroup& group, Reach& reach) const {
+  /// Takes in the new M. If a boundary has passed its floor, lowers the floors that have little
+  /// margin left, and returns a bit for each of those rows.
+  unsigned lower_floors(const ListGroup& group, Reach& reach) const {
     Levels& levels = reach.levels;
     bool is_short = false;
     for (int lane = 0; lane < group.size; ++lane) {
@@ -108,13 +122,16 @@ class RecomputedEntries final : public ReplayedEntries {
       reach.has_shares &= levels.low.lane[lane] <= boundary && boundary <= levels.high.lane[lane];
       is_short |= boundary < levels.floor.lane[lane];
     }
-    if (!is_short) return false;
+    if (!is_short) return 0;
     const Lanes floors = wanted_floors(group, reach);
+    unsigned rows = 0;
     for (int lane = 0; lane < group.size; ++lane) {
-      levels.floor.lane[lane] =
-          std::min(floors.lane[lane], reach.boundary.lane[lane] - reach.fall.lane[lane] / 2);
+      const double boundary = reach.boundary.lane[lane], floor = floors.lane[lane];
+      if (boundary - levels.floor.lane[lane] >= kLittleMargin * (boundary - floor)) continue;
+      levels.floor.lane[lane] = floor;
+      rows |= 1u << lane;
     }
-    return true;
+    return rows;
   }
 
   void add_support(const ListGroup& group, Reach& reach, Workspace& space, double* support) const {
@@ -124,8 +141,7 @@ class RecomputedEntries final : public ReplayedEntries {
     }
     if (!reach.has_shares) {
       problem.runtime().checkpoint();
-      reach.columns.erase(std::unique(reach.columns.begin(), reach.columns.end()),
-                          reach.columns.end());
+      reach.columns.resize(without_repeats(reach.columns.data(), reach.columns.size()));
       reach.rows = std::vector<std::uint8_t>();
       reach.sums = std::vector<double>();
       search_.load(group, space);
@@ -150,9 +166,10 @@ class RecomputedEntries final : public ReplayedEntries {
     const double usual = depth(group, reach);
     Lanes floors;
     for (int lane = 0; lane < kGroupRows; ++lane) {
-      floors.lane[lane] =
-          std::min(reach.boundary.lane[lane], group.top.lane[lane] - kLeastDepth * usual) -
-          kReachMargin * usual;
+      const double boundary = reach.boundary.lane[lane];
+      floors.lane[lane] = std::min(
+          std::min(boundary, group.top.lane[lane] - kLeastDepth * usual) - kReachMargin * usual,
+          boundary - reach.fall.lane[lane] / 2);
     }
     return floors;
   }
@@ -198,7 +215,11 @@ class RecomputedEntries final : public ReplayedEntries {
           terms.gain, group.mean_best.now, support, &columns[reach.size]);
     }
     columns.resize(reach.size);
-    if (4 * reach.size < 3 * columns.capacity()) columns.shrink_to_fit();
+    if (reach.size > kColumnsPerShare * most_shares_) {
+      columns.clear();
+      std::copy_n(group.top.lane, group.size, reach.levels.floor.lane);
+    }
+    if (4 * columns.size() < 3 * columns.capacity()) columns.shrink_to_fit();
   }
 
   void make_shares(Reach& reach, Workspace& space) const {
@@ -221,8 +242,7 @@ class RecomputedEntries final : public ReplayedEntries {
     std::copy_n(spare, spares, std::copy_n(shares.columns, shares.count, reach.columns.data()));
     reach.rows.assign(shares.rows, shares.rows + shares.count);
     reach.sums.assign(shares.sums, shares.sums + shares.count);
-    reach.size =
-        spares + (std::unique(shares.columns, shares.columns + shares.count) - shares.columns);
+    reach.size = spares + without_repeats(shares.columns, shares.count);
     reach.has_shares = true;
   }
 
