@@ -15,6 +15,8 @@ from . import _blocks, _checks, _core, _tables
 from ._types import Floats, Indices
 
 Cells = NDArray[np.object_]
+# With more levels in all, comparing codes in SciPy is as fast as the core is on an axis for each.
+_MOST_LEVELS = 100
 
 
 def cells(data: Any, runtime: _core.Runtime | None = None) -> Cells:
@@ -98,6 +100,11 @@ def from_cells(table: Cells, power: float, ranges: Floats) -> _core.Similarity:
             coded[:, j] = (numbers - np.nanmin(numbers)) / ranges[j]
     has_gaps = np.isnan(coded).any(axis=0)
     numbers, categories = coded[:, is_number & ~has_gaps], coded[:, ~is_number & ~has_gaps]
+    if not has_gaps.any() and categories.max(axis=0).sum() <= _MOST_LEVELS:
+        # With an axis for each level, this is a Manhattan distance, which the core computes.
+        levels = [(column[:, None] == np.unique(column)) / 2 for column in categories.T]
+        points = np.ascontiguousarray(np.hstack([numbers, *levels]) / len(ranges))
+        return _core.from_points(points, _core.Runtime(1, np.inf), _core.Metric.manhattan, power)
     present = (~np.isnan(coded[:, has_gaps])).astype(np.float64)
 
     def distances(rows: Indices, columns: Indices) -> Floats:

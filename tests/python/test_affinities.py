@@ -279,6 +279,14 @@ def test_gower_averages_over_the_columns_that_both_rows_have(form):
     assert_allclose(matrix_of(form(PEOPLE), "gower"), -squareform(expected))
 
 
+@pytest.mark.parametrize("levels", [3, 150])
+def test_gower_counts_a_category_once_however_many_levels_it_has(levels):
+    sizes, kinds = np.random.default_rng(0).random(200), np.arange(200) % levels
+    table = pd.DataFrame({"size": sizes, "kind": kinds.astype(str)})
+    expected = abs(sizes[:, None] - sizes) / np.ptp(sizes) + (kinds[:, None] != kinds)
+    assert_allclose(matrix_of(table, "gower"), -expected / 2)
+
+
 def test_gower_takes_dates_as_numbers_and_coded_categories_as_categories():
     table = pd.DataFrame(
         {"day": pd.to_datetime(["2020-01-01", "2020-01-02", "2020-01-05"]), "zip": [1, 2, 9]}
