@@ -4,6 +4,7 @@
 #include "base/common.hpp"
 #include "objective/lists.hpp"
 #include "objective/probe.hpp"
+#include "objective/sampling.hpp"
 #include "pipeline/job.hpp"
 
 namespace affinityprop {
@@ -13,6 +14,15 @@ namespace {
 /// long phase of an oscillation, and not at a fixed point.
 constexpr double kFalseStop = 0.5;
 constexpr Index kFewClusters = 20;
+
+/// Medoid steps end at this many, or once one gains less than this share of what all have gained.
+constexpr int kMostMedoidSteps = 20;
+constexpr double kLeastShare = 0.02;
+
+/// A search among samples tries this many points for each cluster in a round, and ends once a round
+/// gains less for each than this share of an exemplar's price.
+constexpr std::size_t kTried = 24;
+constexpr double kLeastGain = 2e-3;
 
 bool is_false_stop(const Problem& problem, const Assignment& found, std::uint64_t seed) {
   const Probe best = probe(problem, found, seed);
@@ -30,6 +40,53 @@ Assignment topped_up(const Job& job, const Problem& problem, Assignment best) {
     if (doubled.net_similarity <= best.net_similarity) return best;
     best = std::move(doubled);
   }
+}
+
+/// Half go by weight, and half by what they lack of the best served point.
+std::vector<double> odds_of_gain(const Problem& problem, const Assignment& found) {
+  std::vector<double> odds = found.similarity;
+  for (Index k : found.exemplars) odds[k] = -kInfinity;
+  const double top = *std::max_element(odds.begin(), odds.end());
+  const std::vector<double>& weights = problem.weights();
+  for (Index k : found.exemplars) odds[k] = top;
+  for (Index i = 0; i < problem.size(); ++i) odds[i] = weights[i] * (top - odds[i]);
+  const double mean = std::accumulate(odds.begin(), odds.end(), 0.0) /
+                      std::accumulate(weights.begin(), weights.end(), 0.0);
+  for (Index i = 0; i < problem.size(); ++i) odds[i] += weights[i] * mean;
+  return odds;
+}
+
+/// Keeps a random half of the exemplars, for as long as that pays.
+Assignment thinned(const Job& job, const Problem& problem, Assignment best) {
+  for (std::uint64_t turn = 0; best.exemplars.size() > 1; ++turn) {
+    Assignment halved =
+        assign(problem, job.sample(best.exemplars, best.exemplars.size() / 2, turn));
+    if (halved.net_similarity <= best.net_similarity) break;
+    best = std::move(halved);
+  }
+  return best;
+}
+
+/// Each pass of local search takes n times the size of a cluster. In few dimensions a sample of a
+/// large cluster has a point near any other, and medoid steps go the rest of the way.
+Assignment searched(Job& job, double shift, Assignment best) {
+  const Problem problem = job.shifted(shift);
+  const bool may_sample = job.options.refine != Refine::swap &&
+                          problem.similarity().traits().indexed && has_long_lists(problem, 1);
+  if (may_sample) best = thinned(job, problem, std::move(best));
+  std::uint64_t seed = scramble(job.options.messages.seed);
+  while (may_sample && has_long_lists(problem, effective_count(best.labels))) {
+    const double last = best.net_similarity;
+    const std::size_t count = best.exemplars.size();
+    std::vector<Index> tried =
+        draw(problem, job.candidates(), odds_of_gain(problem, best), kTried * (count + 1), ++seed);
+    tried.insert(tried.end(), best.exemplars.begin(), best.exemplars.end());
+    best = after_medoid_steps(
+        problem, assign(problem, local_search(job.among(tried).shifted(shift), best.exemplars)));
+    if (best.net_similarity - last <= kLeastGain * count * probe(problem, best, seed).price)
+      return best;
+  }
+  return assign(problem, local_search(problem, std::move(best.exemplars), job.lists()));
 }
 
 /// Whether there is a cluster whose members all have somewhere else to go.
@@ -65,6 +122,16 @@ std::vector<Index> chosen_by(const Problem& problem, const Run& run) {
   return may_have_none && has_none ? std::vector<Index>() : exemplars_of(run);
 }
 
+Assignment after_medoid_steps(const Problem& problem, Assignment best) {
+  const double first = best.net_similarity;
+  for (int step = 0; step < kMostMedoidSteps; ++step) {
+    const double last = best.net_similarity;
+    best = assign(problem, medoids(problem, best.labels));
+    if (best.net_similarity - last <= kLeastShare * (best.net_similarity - first)) break;
+  }
+  return best;
+}
+
 Solution solve(Job& job, double shift, bool is_tied) {
   Run run = job.propagate(shift);
   job.begin("refining");
@@ -86,7 +153,7 @@ Solution solve(Job& job, double shift, bool is_tied) {
   // After an oscillation, or among ties, the messages are no sure guide.
   if (is_unfinished || job.options.refine == Refine::swap ||
       (job.refines() && (run.oscillated || is_tied))) {
-    found = assign(problem, local_search(problem, std::move(found.exemplars), job.lists()));
+    found = searched(job, shift, std::move(found));
   }
   if (is_unfinished && !job.stopped()) found = at_best_count(job, problem, std::move(found));
   run.oscillated |= is_false;

@@ -7,21 +7,10 @@
 namespace affinityprop {
 namespace {
 
-/// Medoid steps end at this many, or once one gains less than this share of what all have gained.
-constexpr int kMostMedoidSteps = 20;
-constexpr double kLeastShare = 0.02;
-
 /// Repeats the medoid step with every candidate allowed, which makes up for a coarse sample.
 Solution among_members(const Job& job, Solution solution) {
-  if (!job.refines()) return solution;
-  const Problem problem = job.shifted(solution.shift);
-  Assignment& best = solution.assignment;
-  const double first = best.net_similarity;
-  for (int step = 0; step < kMostMedoidSteps; ++step) {
-    const double last = best.net_similarity;
-    best = assign(problem, medoids(problem, best.labels));
-    if (best.net_similarity - last <= kLeastShare * (best.net_similarity - first)) break;
-  }
+  Assignment& found = solution.assignment;
+  if (job.refines()) found = after_medoid_steps(job.shifted(solution.shift), std::move(found));
   return solution;
 }
 
