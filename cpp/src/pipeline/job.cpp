@@ -17,6 +17,12 @@ Job Job::among(Indices candidates) const {
   return {unshifted_.with_preferences(std::move(preferences)), rows_, options, stopped_};
 }
 
+Job& Job::kept_among(Indices candidates) {
+  Job other = among(candidates);
+  if (!kept_ || kept_->candidates() != other.candidates()) kept_ = std::make_shared<Job>(other);
+  return *kept_;
+}
+
 const std::shared_ptr<Neighbors>& Job::lists() {
   if (!lists_) lists_ = std::make_shared<Neighbors>(unshifted_);
   return lists_;

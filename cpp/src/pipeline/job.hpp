@@ -32,6 +32,9 @@ class Job {
   /// The same job where only these points may be exemplars.
   Job among(Indices candidates) const;
 
+  /// The same, kept with its lists until other candidates are asked for.
+  Job& kept_among(Indices candidates);
+
   /// A job on a summary of this one's points, whose messages are passed in this process.
   Job beside(Problem summary, const ClusterOptions& others) const {
     return {std::move(summary), {}, others, stopped_};
@@ -57,6 +60,7 @@ class Job {
   std::vector<Index> rows_;
   bool& stopped_;
   std::shared_ptr<Neighbors> lists_;
+  std::shared_ptr<Job> kept_;
 };
 
 /// One run of messages at this shift, then refinement. `is_tied` says that many links tie with the

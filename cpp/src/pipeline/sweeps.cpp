@@ -14,11 +14,11 @@ Solution among_members(const Job& job, Solution solution) {
   return solution;
 }
 
-Solution first_sweep(const Job& job, double shift, std::optional<Index> count,
+Solution first_sweep(Job& job, double shift, std::optional<Index> count,
                      const std::vector<Index>& sample) {
   // Adds candidates for the points whose links miss the whole sample.
   const Similarity::Traits traits = job.unshifted().similarity().traits();
-  Job sampled = job.among(
+  Job& sampled = job.kept_among(
       traits.stored || !traits.repeatable ? assign(job.unshifted(), sample).exemplars : sample);
   if (!count) return solve(sampled, shift);
   if (static_cast<std::size_t>(*count) > sampled.candidates().size()) {
@@ -56,7 +56,7 @@ Solution best_of_sweeps(Job& job, double shift, std::optional<Index> count) {
                         std::back_inserter(others));
     std::vector<Index> sample = job.sample(others, size - std::min(kept.size(), size / 2), sweep);
     sample.insert(sample.end(), kept.begin(), kept.end());
-    Job sampled = job.among(sample);
+    Job& sampled = job.kept_among(sample);
     Solution next = among_members(
         job, count ? finish_at_count(sampled, best.shift, sampled.propagate(best.shift), kept)
                    : solve(sampled, shift));
