@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _affinities, _arguments, _core, _tree
 from ._call import Call
@@ -125,7 +126,14 @@ def hierarchy(
             raise ValueError(f"result has {len(result.labels)} points, but data has {n}")
         leaves = result.labels.copy() if result else np.arange(n)
         barred = np.flatnonzero(np.isneginf(result.preference if result else 0))
-        merges = _core.agglomerate(similarity, diagonal, leaves, call.runtime, barred)
+        first = leaves
+        if not result and _affinities.is_computed_distance(affinity) and not diagonal.any():
+            first = similarity.copies(call.runtime)[0]
+        # The core is faster from single points, unless copies are most of them.
+        if not result and 4 * np.count_nonzero(first == leaves) <= n:
+            merges = _copies_first(call, first, diagonal)
+        else:
+            merges = _core.agglomerate(similarity, diagonal, leaves, call.runtime, barred)
 
     exemplars = result.exemplars if result else leaves
     unjoined = (0, len(exemplars) - 1 - len(merges))
@@ -141,6 +149,24 @@ def hierarchy(
         result.preference if result else diagonal if np.ptp(diagonal) else float(diagonal[0]),
         call.given.texts,
     )
+
+
+def _copies_first(call: Call, first: Indices, diagonal: Floats) -> NDArray[np.void]:
+    """The merges from single points, where each is at distance 0 from its `first` copy."""
+    n, labels = len(first), np.unique(first, return_inverse=True)[1]
+    later = _core.agglomerate(call.given.similarity, diagonal, labels, call.runtime, labels[:0])
+    # Each node pairs off with the one that waits among its copies, and makes a new node.
+    nodes, waiting, early = list(zip(labels.tolist(), range(n), strict=True)), {}, []
+    for node, (label, exemplar) in enumerate(nodes):
+        if label not in waiting:
+            waiting[label] = node
+            continue
+        other = waiting.pop(label)
+        nodes.append((label, min(exemplar, nodes[other][1])))
+        early.append((other, node, nodes[-1][1], 0.0))
+    names = np.r_[[waiting[label] for label in sorted(waiting)], len(nodes) : 2 * n - 1]
+    later["first"], later["second"] = names[later["first"]], names[later["second"]]
+    return np.concatenate([np.array(early, later.dtype), later])
 
 
 def _affinity_of(result: Clustering | None, data: Any) -> tuple[str, float | None]:

@@ -148,6 +148,17 @@ def test_copies_merge_before_anything_else():
     assert np.count_nonzero(tree.linkage[:, 2]) == 8
 
 
+def test_many_copies_give_the_tree_of_their_matrix():
+    points = blobs(40)[np.random.default_rng(0).integers(40, size=300)]
+    tree = ap.hierarchy(points)
+    expected = ap.hierarchy(-cdist(points, points, "sqeuclidean"), affinity="precomputed")
+    assert scipy_hierarchy.is_valid_linkage(tree.linkage)
+    assert tree.similarity == pytest.approx(expected.similarity)
+    for k in (1, 7, 40):
+        assert np.array_equal(tree.cut(k).exemplars, expected.cut(k).exemplars)
+    assert np.array_equal(points[tree.cut(99).exemplars[tree.cut(99).labels]], points)
+
+
 def test_a_result_with_outliers_is_refused():
     result = ap.cluster(R_POINTS)
     with pytest.raises(ValueError, match="point 3 out as an outlier"):
