@@ -83,6 +83,9 @@ FEATURES: dict[str, Feature] = {
     "max_size": clustering(rules=lambda X: ap.Constraints(max_size=len(X) // 25), n_clusters=30),
     "min_size": clustering(rules=lambda X: ap.Constraints(min_size=len(X) // 40), n_clusters=30),
     "small_sizes": clustering(rules=lambda _: ap.Constraints(min_size=10, max_size=50)),
+    "teams": lambda X, w: clustering(
+        rules=lambda _: ap.Constraints(max_size=20), n_clusters=len(X) // 20
+    )(X, w),
     "n_sites": siting(n_sites=15),
     "opening_cost": siting(opening_cost=500),
     "graph": clustering(lambda X: ap.similarity.nearest(X, 20), affinity="precomputed"),

@@ -38,7 +38,7 @@ Proposer::Proposer(const Problem& problem, const Sizes& sizes, SizedSearch searc
   for (Index i = 0; i < problem.size(); ++i) {
     if (sizes.is_site[i]) continue;
     members_.push_back(i);
-    needy_ += problem.outside_offer(i) == -kInfinity;
+    must_join_ += problem.outside_offer(i) == -kInfinity;
     if (problem.preferences()[i] == -kInfinity) barred.push_back(i);
   }
   const std::vector<Index>& candidates = problem.candidates();

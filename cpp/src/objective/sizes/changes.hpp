@@ -26,7 +26,7 @@ class Proposer {
   std::vector<std::vector<Index>> clusters(Indices labels, std::size_t count) const;
 
   /// Whether so many clusters cannot hold the points, or cannot be filled.
-  bool is_too_few(std::size_t count) const { return 1.0 * count * sizes_.most < needy_; }
+  bool is_too_few(std::size_t count) const { return 1.0 * count * sizes_.most < must_join_; }
   bool is_too_many(std::size_t count) const { return 1.0 * count * sizes_.least > members_.size(); }
 
   /// Splits the clusters that are too large, and then meets a count that the sizes allow.
@@ -53,7 +53,7 @@ class Proposer {
   SizedSearch search_;
   std::vector<Index> members_, homes_;
   /// How many members have no outside offer.
-  Index needy_ = 0;
+  Index must_join_ = 0;
   std::uint64_t draws_ = 0;
 };
 

@@ -127,29 +127,25 @@ class Flow {
     return priced(own) + kRounding * (std::abs(own.value) + std::abs(nodes_[own.node].price));
   }
 
-  /// Puts each point with an exemplar from its `earlier` cluster, however far that is.
+  /// Puts a point with an exemplar from its `earlier` cluster, if that is not among its nearest.
   void inherit(Indices earlier) {
-    std::vector<Index> heirs(problem_.size(), -1);
+    std::vector<Index> new_labels(problem_.size(), -1);
     for (Index c = outside_; c-- > 0;) {
-      if (earlier[exemplars_[c]] >= 0) heirs[earlier[exemplars_[c]]] = c;
+      if (earlier[exemplars_[c]] >= 0) new_labels[earlier[exemplars_[c]]] = c;
     }
-    std::vector<std::vector<Index>> strangers(outside_);
+    std::vector<std::vector<Index>> far_members(outside_);
     for (Index i : members_) {
-      if (own_[i] >= 0 || earlier[i] < 0 || heirs[earlier[i]] < 0) continue;
-      const Index c = heirs[earlier[i]];
-      if (knows(i, c)) {
-        labels_[i] = c;
-      } else {
-        strangers[c].push_back(i);
-      }
+      if (own_[i] >= 0 || earlier[i] < 0 || new_labels[earlier[i]] < 0) continue;
+      const Index c = new_labels[earlier[i]];
+      if (!knows(i, c)) far_members[c].push_back(i);
     }
     std::vector<double> values;
     for (Index c = 0; c < outside_; ++c) {
-      if (strangers[c].empty()) continue;
-      values.resize(strangers[c].size());
-      problem_.similarity().block(strangers[c], {&exemplars_[c], 1}, values.data());
+      if (far_members[c].empty()) continue;
+      values.resize(far_members[c].size());
+      problem_.similarity().block(far_members[c], {&exemplars_[c], 1}, values.data());
       for (std::size_t j = 0; j < values.size(); ++j) {
-        const Index i = strangers[c][j];
+        const Index i = far_members[c][j];
         if (values[j] > -kInfinity)
           options_[i].push_back({labels_[i] = c, problem_.weights()[i] * values[j]});
       }
@@ -163,7 +159,7 @@ class Flow {
 
   /// The clusters that are not stuck. Those whose exemplars are copies of each other are listed
   /// together, by rising price, under the first. With few clusters, every point knows them all.
-  std::vector<std::vector<Index>> twins() const {
+  std::vector<std::vector<Index>> groups_of_copies() const {
     std::vector<std::vector<Index>> groups(outside_);
     std::vector<Index> group_of(problem_.size(), -1);
     for (Index c = 0; c < outside_; ++c) {
@@ -184,7 +180,7 @@ class Flow {
   /// Tells each point of `most` exemplars among its `reach` nearest, or among the best that are
   /// better at the current prices than what it has. Returns whether any was new.
   bool learn(Indices points, std::size_t most, Index reach, bool only_better) {
-    const std::vector<std::vector<Index>> groups = twins();
+    const std::vector<std::vector<Index>> groups = groups_of_copies();
     std::vector<Index> columns;
     std::vector<double> offsets(problem_.size());
     for (Index c = 0; c < outside_; ++c) {

@@ -90,9 +90,9 @@ class Searcher {
   /// An exemplar answers for its cluster.
   Score score(const SizedClusters& found, Index point) const {
     const Index c = found.labels[point];
-    const bool is_needy = problem_.outside_offer(point) == -kInfinity;
-    const bool may_be_lone = !is_needy && !sizes_.is_site[point];
-    if (c < 0) return {is_needy, may_be_lone, 0, found.values[point]};
+    const bool must_join = problem_.outside_offer(point) == -kInfinity;
+    const bool may_be_lone = !must_join && !sizes_.is_site[point];
+    if (c < 0) return {must_join, may_be_lone, 0, found.values[point]};
     if (found.exemplars[c] != point) return {0, 0, 0, found.values[point]};
     const Index size = found.counts[c];
     return {std::abs(size - std::clamp(size, sizes_.least, sizes_.most)), may_be_lone && size == 1,
