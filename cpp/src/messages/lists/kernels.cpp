@@ -256,10 +256,26 @@ void add_shares(const Shares& given, double gain, const Lanes& mean_best,
   for (std::int32_t j = kStrands * length; j < shares.count; ++j) add(j);
 }
 
+std::int32_t add_row(const double* values, std::int32_t count, double weight, double gain,
+                     double mean_best, double* sums) {
+  std::int32_t j = 0, positive = count;
+  for (; j + kDoubles <= count; j += kDoubles) {
+    const Doubles responsibility = plain_responsibility(weight * widen(values + j), gain, all(mean_best));
+    store(sums + j, widen(sums + j) + positive_part(responsibility));
+    positive -= count_bits(at_most(responsibility, Doubles{}));
+  }
+  for (; j < count; ++j) {
+    const double responsibility = plain_responsibility(weight * values[j], gain, mean_best);
+    sums[j] += positive_part(responsibility);
+    positive -= responsibility <= 0;
+  }
+  return positive;
+}
+
 }  // namespace
 
 const ListKernels AFFINITYPROP_THIS_SET(list_kernels) = {
     tracked_offers,    tracked_support, find_listed, catch_up,    separations,
-    whole_separations, find_reached,    add_values,  make_shares, add_shares};
+    whole_separations, find_reached,    add_values,  make_shares, add_shares, add_row};
 
 }  // namespace affinityprop

@@ -86,6 +86,10 @@ struct ListKernels {
   std::int32_t (*make_shares)(const Values& values, const Levels& levels, Shares& shares,
                               std::int32_t* spare);
   void (*add_shares)(const Shares& shares, double gain, const Lanes& mean_best, double* support);
+  /// Adds one row's positive plain responsibilities into consecutive `sums`, and returns their
+  /// number. Its similarities are `weight` times the values.
+  std::int32_t (*add_row)(const double* values, std::int32_t count, double weight, double gain,
+                          double mean_best, double* sums);
 };
 
 AFFINITYPROP_DECLARE_KERNELS(ListKernels, list_kernels)

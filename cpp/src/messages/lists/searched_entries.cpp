@@ -1,10 +1,11 @@
 // A row supports the columns above its *boundary* M / g, and the source's search finds those. A
-// block keeps what its rows have found while that fits in a fixed room. The other rows search again
-// in every iteration.
+// block keeps what its rows have found while that fits in a fixed room. The other rows compute their
+// similarities again in every iteration.
 
 #include "messages/lists/plain_entries.hpp"
 #include "messages/pruned/identities.hpp"
 #include "search/sort.hpp"
+#include "similarity/blocks.hpp"
 
 namespace affinityprop {
 namespace {
@@ -18,6 +19,9 @@ constexpr double kReachMargin = 0.15;
 /// A search holds the hits of so many rows at once.
 constexpr std::size_t kRowsAtOnce = 128;
 
+/// In pairs of a plain pass over a row.
+constexpr std::size_t kCostOfHit = 64;
+
 struct Row : Neighbors::List {
   /// At or below this, a column gets no more from the row than any column does.
   double boundary = kInfinity;
@@ -29,8 +33,10 @@ struct alignas(64) Block {
   std::vector<Row> rows;
   /// How many more entries it may keep.
   std::size_t room = 0;
-  /// Whether a row has lacked room since the rows were last cut short.
+  /// Whether a row lacked room in the last iteration.
   bool is_crowded = false;
+  /// A row that supports more columns than this keeps none.
+  std::size_t longest = 0;
 };
 
 class SearchedEntries final : public ReplayedEntries {
@@ -51,7 +57,9 @@ class SearchedEntries final : public ReplayedEntries {
     Block& block = blocks_[owner.number];
     const Index first_row = owner.groups[0].first_row, count = Index(block.rows.size());
     const bool was_crowded = std::exchange(block.is_crowded, false);
+    block.longest = was_crowded ? make_room(block) : problem.size();
     std::vector<Query> queries;
+    std::vector<Index> whole_rows;
     for (Index j = 0; j < count; ++j) {
       Row& row = block.rows[j];
       if (const Index ahead = j + 4; ahead < count) {
@@ -62,15 +70,21 @@ class SearchedEntries final : public ReplayedEntries {
       const double boundary = level(owner, i) / terms.gain;
       const double last =
           std::exchange(row.boundary, std::max(boundary - 0x1p-50 * std::abs(boundary), least(i)));
-      if (row.boundary >= top) continue;
+      if (row.boundary >= top) {
+        row.supported = 0;
+        continue;
+      }
       if (row.boundary >= row.threshold) {
         add(row, level(owner, i), support);
-        if (was_crowded) cut(block, row, row.supported + row.supported / 4);
         continue;
       }
       cut(block, row, 0);
+      if (row.supported > std::max(block.longest, problem.candidates().size() / kCostOfHit)) {
+        whole_rows.push_back(i);
+        continue;
+      }
       const double fall = positive_part(std::min(last, top) - row.boundary);
-      const double margin = was_crowded && row.supported > block.room
+      const double margin = row.supported > block.longest
                                 ? 0
                                 : std::max(kReachMargin * (top - row.boundary), fall / 2);
       queries.push_back({i, problem.weights()[i], std::max(row.boundary - margin, least(i))});
@@ -82,6 +96,7 @@ class SearchedEntries final : public ReplayedEntries {
         take_in(owner, batch[position], hits, support);
       });
     }
+    if (!whole_rows.empty()) add_whole(owner, whole_rows, support);
     add_least(owner, support);
     return keep_past(owner) + block.rows.size() * sizeof(Row) +
            (kRoomPerRow * block.rows.size() - block.room) * (sizeof(Index) + sizeof(double));
@@ -139,6 +154,31 @@ class SearchedEntries final : public ReplayedEntries {
     row.supported = place;
   }
 
+  /// For rows that support too many columns to keep them, or to pick them out.
+  void add_whole(ListBlock& owner, Indices rows, double* support) {
+    Block& block = blocks_[owner.number];
+    block.is_crowded = true;
+    const Indices candidates = problem.candidates();
+    std::vector<double> sums(candidates.size());
+    const auto add_piece = [&](std::size_t j, Indices piece, const double* values) {
+      const Index i = rows[j], start = Index(piece.data() - candidates.data());
+      const auto add_part = [&](const Index* first, const Index* last) {
+        const auto at = first - piece.data();
+        return list_kernels().add_row(values + at, Index(last - first), problem.weights()[i],
+                                      terms.gain, level(owner, i), sums.data() + start + at);
+      };
+      const auto [own, after] = std::equal_range(piece.begin(), piece.end(), i);
+      std::size_t& supported = block.rows[i - owner.groups[0].first_row].supported;
+      if (start == 0) supported = 0;
+      supported += add_part(piece.begin(), own) + add_part(after, piece.end());
+    };
+    for_each_piece(problem.similarity(), rows, candidates, problem.runtime(), add_piece);
+    for (std::size_t j = 0; j < sums.size(); ++j) {
+      support[candidates[j]] += sums[j];
+      owner.pages.add(candidates[j]);
+    }
+  }
+
   /// Adds the support of a search's hits, and keeps them if there is room.
   void take_in(ListBlock& owner, const Query& query, std::vector<Hit>& hits, double* support) {
     Block& block = blocks_[owner.number];
@@ -152,9 +192,10 @@ class SearchedEntries final : public ReplayedEntries {
       owner.pages.add(hit.column);
     }
     row.supported = supported;
-    if (supported > block.room) return static_cast<void>(block.is_crowded = true);
+    if (supported > std::min(block.room, block.longest)) return static_cast<void>(block.is_crowded = true);
     sort_falling(hits);
-    std::size_t length = std::min({hits.size(), 2 * supported + kUsualLength, block.room});
+    const bool has_plenty = block.longest == std::size_t(problem.size());
+    std::size_t length = std::min({hits.size(), has_plenty ? 2 * supported + kUsualLength : least_length(supported), block.room});
     row.threshold = length < hits.size() ? hits[length].similarity : query.floor;
     while (length > 0 && hits[length - 1].similarity == row.threshold) --length;
     resize_exactly(row.columns, length);
@@ -164,6 +205,25 @@ class SearchedEntries final : public ReplayedEntries {
       row.similarities[j] = hits[j].similarity;
     }
     block.room -= length;
+  }
+
+  static std::size_t least_length(std::size_t supported) { return supported * 3 / 2 + 64; }
+
+  /// A search costs any row about the same, so the rows that support fewest columns get the room.
+  /// Returns the most that one of those supports.
+  std::size_t make_room(Block& block) const {
+    std::vector<std::size_t> counts;
+    for (const Row& row : block.rows) counts.push_back(row.supported);
+    std::sort(counts.begin(), counts.end());
+    std::size_t longest = problem.size(), total = 0;
+    for (std::size_t count : counts) {
+      total += least_length(count);
+      if (total > kRoomPerRow * counts.size()) longest = std::min(longest, count - 1);
+    }
+    for (Row& row : block.rows) {
+      cut(block, row, row.supported > longest ? 0 : least_length(row.supported));
+    }
+    return longest;
   }
 
   /// Gives back the room of a row's entries beyond `length`, if they are many.
