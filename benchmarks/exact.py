@@ -89,7 +89,10 @@ KINDS = ("strings", "sets", "terms", "short_texts", "gower", "matrix")
 CASES: dict[str, Callable[[Path | None], Case]] = {
     "one_blob": partial(two_blobs, 0),
     "far_blobs": partial(two_blobs, 1000),
-    **{case.__name__: case for case in (far_blobs_8d, letter, jittered_letter, contigs, graph, planar)},
+    **{
+        case.__name__: case
+        for case in (far_blobs_8d, letter, jittered_letter, contigs, graph, planar)
+    },
     **{f"{kind}_{n}": partial(few_clusters, kind, n) for kind in KINDS for n in (8000, 16_000)},
 }
 

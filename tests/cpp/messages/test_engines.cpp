@@ -155,13 +155,14 @@ TEST(large_clusters_of_points_take_no_memory_for_each_pair) {
 }
 
 // Rows this long do not all find room, so some are kept and some are searched again.
-TEST(searched_large_clusters_are_exact_on_any_threads) {
+TEST(searched_large_clusters_are_exact_on_any_machine) {
   for_searched_sources(1000, [](const Problem& problem) {
     for (int iterations : {4, 60}) check_engines_agree(problem, 0.9, iterations);
-    const Options options = fixed_length(0.9, 20, Engine::pruned);
-    const Problem shared = problem.on(std::make_shared<Runtime>(3));
-    CHECK(identical(propagate(problem.on(std::make_shared<Runtime>(1)), options),
-                    propagate(shared, options, std::make_shared<Neighbors>(shared, 4))));
+    const Options options = fixed_length(0.9, 12, Engine::pruned);
+    check_no_bit_changes(
+        [&](int threads) { return problem.on(std::make_shared<Runtime>(threads)); }, options);
+    CHECK(identical(propagate(problem, options),
+                    propagate(problem, options, std::make_shared<Neighbors>(problem, 4))));
   });
 }
 

@@ -260,7 +260,8 @@ std::int32_t add_row(const double* values, std::int32_t count, double weight, do
                      double mean_best, double* sums) {
   std::int32_t j = 0, positive = count;
   for (; j + kDoubles <= count; j += kDoubles) {
-    const Doubles responsibility = plain_responsibility(weight * widen(values + j), gain, all(mean_best));
+    const Doubles responsibility =
+        plain_responsibility(weight * widen(values + j), gain, all(mean_best));
     store(sums + j, widen(sums + j) + positive_part(responsibility));
     positive -= count_bits(at_most(responsibility, Doubles{}));
   }
@@ -275,7 +276,7 @@ std::int32_t add_row(const double* values, std::int32_t count, double weight, do
 }  // namespace
 
 const ListKernels AFFINITYPROP_THIS_SET(list_kernels) = {
-    tracked_offers,    tracked_support, find_listed, catch_up,    separations,
-    whole_separations, find_reached,    add_values,  make_shares, add_shares, add_row};
+    tracked_offers, tracked_support, find_listed, catch_up,   separations, whole_separations,
+    find_reached,   add_values,      make_shares, add_shares, add_row};
 
 }  // namespace affinityprop

@@ -1,11 +1,12 @@
 // A row supports the columns above its *boundary* M / g, and the source's search finds those. A
-// block keeps what its rows have found while that fits in a fixed room. The other rows compute their
-// similarities again in every iteration.
+// block keeps what its rows have found while that fits in a fixed room. The other rows compute
+// their similarities again in every iteration.
 
 #include "messages/lists/plain_entries.hpp"
 #include "messages/pruned/identities.hpp"
 #include "search/sort.hpp"
 #include "similarity/blocks.hpp"
+#include "similarity/limited.hpp"
 
 namespace affinityprop {
 namespace {
@@ -18,8 +19,7 @@ constexpr int kUsualLength = 384, kSampleRank = 12;
 constexpr double kReachMargin = 0.15;
 /// A search holds the hits of so many rows at once.
 constexpr std::size_t kRowsAtOnce = 128;
-
-/// In pairs of a plain pass over a row.
+/// What picking out a hit costs, in pairs of a plain pass over a row.
 constexpr std::size_t kCostOfHit = 64;
 
 struct Row : Neighbors::List {
@@ -44,6 +44,7 @@ class SearchedEntries final : public ReplayedEntries {
   explicit SearchedEntries(const ListContext& context)
       : ReplayedEntries(context),
         search_(make_search(problem.similarity(), problem.candidates(), problem.runtime())),
+        deepens_(!dynamic_cast<const Limited*>(&problem.similarity())),
         blocks_(blocks) {}
 
   void begin(const ListBlock& owner) override {
@@ -91,7 +92,7 @@ class SearchedEntries final : public ReplayedEntries {
     }
     for (std::size_t first = 0; first < queries.size(); first += kRowsAtOnce) {
       const Span<Query> batch = Span<Query>(queries).slice(first, kRowsAtOnce);
-      if (!was_crowded) deepen(&queries[first], batch.size());
+      if (!was_crowded && deepens_) deepen(&queries[first], batch.size());
       search_->within(batch, [&](std::size_t position, std::vector<Hit>& hits) {
         take_in(owner, batch[position], hits, support);
       });
@@ -192,10 +193,13 @@ class SearchedEntries final : public ReplayedEntries {
       owner.pages.add(hit.column);
     }
     row.supported = supported;
-    if (supported > std::min(block.room, block.longest)) return static_cast<void>(block.is_crowded = true);
+    if (supported > std::min(block.room, block.longest))
+      return static_cast<void>(block.is_crowded = true);
     sort_falling(hits);
     const bool has_plenty = block.longest == std::size_t(problem.size());
-    std::size_t length = std::min({hits.size(), has_plenty ? 2 * supported + kUsualLength : least_length(supported), block.room});
+    std::size_t length =
+        std::min({hits.size(), has_plenty ? 2 * supported + kUsualLength : least_length(supported),
+                  block.room});
     row.threshold = length < hits.size() ? hits[length].similarity : query.floor;
     while (length > 0 && hits[length - 1].similarity == row.threshold) --length;
     resize_exactly(row.columns, length);
@@ -238,6 +242,8 @@ class SearchedEntries final : public ReplayedEntries {
   }
 
   std::unique_ptr<Search> search_;
+  /// Not under a limit, where levels may come from a screen, which rounds by the instruction set.
+  bool deepens_;
   std::vector<Block> blocks_;
 };
 
