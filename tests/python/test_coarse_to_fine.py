@@ -136,3 +136,14 @@ def test_chains_of_swaps_that_pay_only_together_are_found(seed):
     values = np.random.default_rng(seed).uniform(size=1200)
     cost = -ap.cluster(values[:, None], n_clusters=50, power=1).similarity.sum()
     assert 1 - 1e-9 <= cost / least_cost_on_a_line(values, 50) < 1.0015
+
+
+@pytest.mark.parametrize("affinity", ["jaccard", "function"])
+def test_no_swap_gains_where_most_points_share_nothing(affinity):
+    words = np.random.default_rng(0).integers(0, 12000, (2000, 4))
+    data = [set(row) for row in words]
+    matrix = ap.similarity.negative_distance(data, metric="jaccard", power=1)
+    if affinity == "function":
+        data, affinity = np.arange(len(data)), lambda A, B: matrix[np.ix_(A, B)]
+    result = ap.cluster(data, affinity=affinity, n_clusters=10)
+    assert best_after_a_swap(matrix, result.exemplars) <= result.similarity.sum() + 1e-9

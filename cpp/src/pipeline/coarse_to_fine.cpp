@@ -11,12 +11,13 @@ namespace {
 
 /// With fewer points, or smaller clusters, messages among all points are about as fast.
 constexpr Index kFewPoints = 600, kSmallCluster = 20;
-/// Up to this many, the exact medoid is worth reading every pair for.
-constexpr Index kFewForOneMedoid = 5000;
+/// Up to this many, the exact medoid or exact swaps are worth reading every pair for.
+constexpr Index kFewForAllPairs = 5000;
 constexpr Index kLeastSummary = 128;
 constexpr double kBytesPerPoint = 250;
 /// As a share of what the median exemplar saves its members.
 constexpr double kHeavyLink = 0.4;
+constexpr double kManyUnserved = 0.1;
 
 std::optional<Solution> solve_summary(const Job& job, Problem summary, Index count) {
   ClusterOptions options;
@@ -80,13 +81,25 @@ bool has_heavy_link(const Problem& problem, const Assignment& found) {
   return heaviest > kHeavyLink * median(std::move(worths));
 }
 
+/// Where many points share nothing with any exemplar, as among short texts and small sets, an
+/// exemplar's worth lies in a few rows, which samples miss too.
+bool has_many_unserved(const Assignment& found) {
+  std::vector<double> links = found.similarity;
+  for (Index k : found.exemplars) links[k] = kInfinity;
+  const double lowest = *std::min_element(links.begin(), links.end());
+  std::size_t unserved = 0;
+  for (std::size_t i = 0; i < links.size(); ++i)
+    unserved += found.labels[i] >= 0 && links[i] == lowest;
+  return unserved > kManyUnserved * found.labels.size();
+}
+
 }  // namespace
 
 bool is_coarse(const ClusterOptions& options, const Similarity& similarity, Index count) {
   const bool is_textbook = needs_all_messages(options) || options.refine == Refine::none ||
                            options.messages.convergence != Convergence::automatic;
   return !is_textbook && !similarity.traits().sparse &&
-         (count > 1 || similarity.size() > kFewForOneMedoid) && similarity.size() > kFewPoints &&
+         (count > 1 || similarity.size() > kFewForAllPairs) && similarity.size() > kFewPoints &&
          similarity.size() / count >= kSmallCluster;
 }
 
@@ -122,7 +135,9 @@ std::optional<Solution> coarse_to_fine(Job& job, Index count, std::vector<Index>
   if (assignment.exemplars.size() != static_cast<std::size_t>(count)) return {};
   if (effort == Effort::exhaustive) {
     assignment = assign(job.shifted(shift), swapped_at_count(job, std::move(assignment.exemplars)));
-  } else if (effort == Effort::usual && has_heavy_link(problem, assignment)) {
+  } else if (effort == Effort::usual &&
+             ((problem.size() <= kFewForAllPairs && has_many_unserved(assignment)) ||
+              has_heavy_link(problem, assignment))) {
     found = local_search_at_count(problem, assignment.exemplars, count, 0, job.lists());
     assignment = assign(job.shifted(shift), std::move(found.exemplars));
   }
