@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from . import _affinities, _arguments, _blocks, _checks
+from . import _affinities, _arguments, _checks
 from ._graphs import from_pairs
 from ._pairs import Pairs
 from ._types import Affinity, Floats
@@ -38,7 +38,7 @@ def negative_distance(
     `metric` is a distance that `cluster` knows, or any metric of `scipy.spatial.distance.cdist`.
     """
     power = _arguments.positive("power", power)
-    if _affinities.is_computed_distance(metric) and metric not in _blocks.SCIPY_METRICS:
+    if _affinities.is_computed_distance(metric):
         pairs = Pairs(X, Y, metric, power)
         by_product = metric == "euclidean" and pairs.dense_features >= _MANY_FEATURES
         return pairs.by_product(power) if by_product else pairs.matrix()

@@ -107,3 +107,14 @@ def test_many_whole_features_give_whole_squares():
     assert_array_equal(
         ap.similarity.negative_distance(counts), -cdist(counts, counts, "sqeuclidean")
     )
+
+
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis", "braycurtis", "sokalsneath"])
+def test_scipys_metrics_cope_with_constant_columns_and_zero_rows_as_cluster_does(metric):
+    bits = (np.random.default_rng(0).random((60, 9)) < 0.4).astype(float)
+    bits[:2] = bits[:, 0] = 0
+    found = ap.similarity.negative_distance(bits, metric=metric, power=1)
+    result = ap.cluster(bits, affinity=metric)
+    assert found[0, 1] == 0
+    assert np.isfinite(found).all()
+    assert_allclose(found[np.arange(60), result.exemplars[result.labels]], result.similarity)
