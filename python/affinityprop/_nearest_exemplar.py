@@ -25,6 +25,7 @@ class NearestExemplar(ClusterMixin, BaseEstimator):
     max_memory: float | None
     client: Any
     labels_: Indices
+    result_: Any
 
     # What new points are compared by. Older pickles fall back on these defaults.
     _scale: _affinities.Scale | None = None
@@ -50,10 +51,21 @@ class NearestExemplar(ClusterMixin, BaseEstimator):
         pairs = self._to_exemplars(X)
         labels, best = pairs.nearest(1)
         labels, best = labels[:, 0], best[:, 0]
-        if isinstance(pairs, Links) and pairs.has_same_points:
+        if isinstance(pairs, Links) and (pairs.has_same_points or self._are_fitted(labels, best)):
             # An exemplar is its own, whatever the diagonal holds.
             labels[pairs.columns], best[pairs.columns] = np.arange(len(pairs.columns)), np.inf
         return labels, best
+
+    def _are_fitted(self, labels: Indices, best: Floats) -> bool:
+        """Whether these are the training points: all but the exemplars have their old links."""
+        result: Clustering = getattr(self.result_, "clusters", self.result_)
+        others = np.setdiff1d(np.flatnonzero(result.labels >= 0), result.exemplars)
+        return (
+            len(labels) == len(result.labels)
+            and others.size > 0
+            and np.array_equal(labels[others], result.labels[others])
+            and np.allclose(best[others], result.similarity[others], 1e-6, 0)
+        )
 
     def _keep(self, X: Any, result: Clustering) -> None:
         self.cluster_centers_indices_ = result.exemplars

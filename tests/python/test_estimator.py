@@ -315,3 +315,16 @@ def test_the_score_is_the_medoid_silhouette_and_singletons_earn_nothing():
     model = ap.AffinityPropagation(n_clusters=2).fit([[-1], [0], [1], [9], [10], [11]])
     assert model.score([[2], [6]], sample_weight=[1, 3]) == pytest.approx((0.75 + 1) / 4)
     assert ap.AffinityPropagation(preference_quantile=1).fit(X).score(X) == 0
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("is_unweighted", [False, True])
+def test_predict_gives_the_training_matrix_its_labels_whatever_its_diagonal(form, is_unweighted):
+    kernel = ap.similarity.gaussian(np.random.default_rng(0).normal(size=(200, 2)))
+    kernel = 1.0 * (kernel > 0.7) if is_unweighted else kernel
+    np.fill_diagonal(kernel, 0)
+    model = ap.AffinityPropagation(affinity="precomputed", preference=-1).fit(form(kernel))
+    assert model.predict(form(kernel)).tolist() == model.labels_.tolist()
+    # As many new points are not taken for the old ones.
+    nearest = kernel[::-1, model.cluster_centers_indices_].argmax(axis=1)
+    assert model.predict(kernel[::-1]).tolist() == nearest.tolist()
