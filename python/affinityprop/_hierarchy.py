@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _affinities, _arguments, _core, _tree
+from . import _affinities, _arguments, _core, _tables, _tree
 from ._call import Call
 from ._result import Clustering, SiteChoice
 from ._settings import Settings
@@ -124,6 +124,7 @@ def hierarchy(
         diagonal = _core.self_similarity(similarity, call.runtime)
         if result and len(result.labels) != n:
             raise ValueError(f"result has {len(result.labels)} points, but data has {n}")
+        _tables.require_same_order(call.given.index, result.index if result else None)
         leaves = result.labels.copy() if result else np.arange(n)
         barred = np.flatnonzero(np.isneginf(result.preference if result else 0))
         first = leaves

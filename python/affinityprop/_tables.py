@@ -115,5 +115,16 @@ def positions(wanted: Sequence[Any], labels: Sequence[Any], owner: str) -> list[
     )
 
 
+def require_same_order(names: Any, fitted: Any) -> None:
+    """Refuses data whose rows have a result's names in another order. 0, 1, 2... are no names."""
+    if names is None or fitted is None or (hasattr(names, "equals") and names.equals(fitted)):
+        return
+    names, fitted = _as_list(names), _as_list(fitted)
+    if names not in (fitted, list(range(len(names)))) and set(names) == set(fitted):
+        raise ValueError(
+            "the data's rows are those of result in another order: pass them as they were clustered"
+        )
+
+
 def _as_list(labels: Any) -> list[Any]:
     return list(labels.tolist() if hasattr(labels, "tolist") else labels)

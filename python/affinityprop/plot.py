@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from . import _captions, _matrices, _plane
+from . import _captions, _matrices, _plane, _tables
 from ._captions import AS_TYPED
 from ._html import counted
 from ._result import Clustering, SiteChoice
@@ -43,6 +43,7 @@ def clusters(X: Any, result: Any, *, names: Any = None, ax: Axes | None = None) 
     """
     fine, group_of, leaders = _parts(result)
     n, is_in = len(fine.labels), fine.labels >= 0
+    _tables.require_same_order(_tables.row_names(X), fine.index)
     places, axis_names, is_map = _plane.coordinates(X, n, fine._affinity == "haversine")
     centres, names = places[fine.exemplars], _names(names, fine, n)
     ax = _axes(ax, _ROOMY if is_map or names is not None else None)
@@ -114,6 +115,7 @@ def heatmap(S: Any, result: Any, *, names: Any = None, ax: Axes | None = None) -
     """
     fine, group_of, leaders = _parts(result)
     n = len(fine.labels)
+    _tables.require_same_order(_tables.row_names(S), fine.index)
     if len(shape := getattr(S, "shape", ())) != 2 or shape == (n, n):
         shape = (S := _matrices.square(S)).shape
     if shape != (n, n):

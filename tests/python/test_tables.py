@@ -162,3 +162,10 @@ def test_a_copy_beyond_max_memory_is_refused_before_it_is_made(make, affinity):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 5e6
+
+
+@pytest.mark.parametrize("use", [ap.hierarchy, ap.plot.clusters, ap.plot.heatmap])
+def test_a_result_refuses_its_rows_in_another_order(use):
+    table = pd.DataFrame([[0.0], [1], [2], [8], [9], [10]], index=list("abcdef"))
+    with pytest.raises(ValueError, match="rows are those of result in another order"):
+        use(table[::-1], ap.cluster(table))
