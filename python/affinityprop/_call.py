@@ -105,7 +105,11 @@ def _set_candidates(options: _core.Options, candidates: Any, n: int) -> None:
         options.sample_share = _arguments.number("candidates", candidates, 1e-300, 1, wanted)
     else:
         rows = np.asarray(candidates)
+        if rows.dtype == bool and rows.shape == (n,):
+            rows = np.flatnonzero(rows)
         is_list = rows.ndim == 1 and rows.size and rows.dtype.kind in "iu"
         if not is_list or rows.min() < 0 or rows.max() >= n:
-            raise ValueError(f"candidates must be a count, a share, or indices from 0 to {n - 1}")
+            raise ValueError(
+                f"candidates must be a count, a share, a mask, or indices from 0 to {n - 1}"
+            )
         options.candidates = rows

@@ -105,10 +105,10 @@ def cluster(
         Also compute `upper_bound` and `gap`: over all clusterings, or over those of `n_clusters`.
         A sample of `candidates` does not narrow it, and so does not make it cheaper.
     candidates, sweeps
-        Indices name the only points that may be exemplars. A count or a share is an approximation
-        for very large data: messages go only to so many sampled points, and each further sweep
-        resamples around the best exemplars. Refinement may then leave the sample. With
-        `n_clusters`, a count or share makes the search quicker and rougher.
+        Indices or a mask name the only points that may be exemplars. A count or a share is an
+        approximation for very large data: messages go only to so many sampled points, and each
+        further sweep resamples around the best exemplars. Refinement may then leave the sample.
+        With `n_clusters`, a count or share makes the search quicker and rougher.
     engine
         "dense" stores every message, and "pruned" passes the same ones without n x n storage.
     keep_messages

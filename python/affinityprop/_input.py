@@ -63,7 +63,7 @@ def read(
         weights(sample_weight, n, index),
         preference,
         index,
-        _texts(source.data),
+        texts_of(source.data),
         affinity,
         power,
     )
@@ -91,7 +91,7 @@ def length(data: Any) -> int:
         ) from None
 
 
-def _texts(rows: Any) -> Any:
+def texts_of(rows: Any) -> Any:
     is_column = isinstance(rows, np.ndarray) and rows.shape[1:] in ((), (1,))
     if is_column and rows.dtype.kind == "O" and all(isinstance(each, str) for each in rows.flat):
         return rows.flatten()

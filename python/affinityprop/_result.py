@@ -129,7 +129,7 @@ class Clustering:
             "margin": self.margin,
         }
         if self._texts is not None:
-            exemplar_texts = _by_label(self._texts[self.exemplars], self.labels)
+            exemplar_texts = _by_label(self._exemplar_texts(), self.labels)
             columns = {"text": self._texts, "exemplar_text": exemplar_texts, **columns}
         return pd.DataFrame(columns, index=as_index(self._names()))
 
@@ -152,7 +152,7 @@ class Clustering:
         np.fmin.at(worst, self.labels[is_in], self.similarity[is_in])
         # A fixed site may serve nobody.
         means = totals / np.where(sizes, sizes, np.nan)
-        texts = {} if self._texts is None else {"exemplar_text": self._texts[self.exemplars]}
+        texts = {} if self._texts is None else {"exemplar_text": self._exemplar_texts()}
         return {
             "exemplar": exemplar_names,
             **texts,
@@ -166,6 +166,9 @@ class Clustering:
 
     def _exemplar_names(self) -> Any:
         return self.exemplars if self.index is None else self.index[self.exemplars]
+
+    def _exemplar_texts(self) -> Any:
+        return self._texts[self.exemplars]
 
     def _exemplar_rows(self) -> Indices:
         """The exemplars that are among the labelled points."""
@@ -201,6 +204,7 @@ class SiteChoice(Clustering):
     """Its exemplars, preferences and evidence go with the sites; the rest with the customers."""
 
     _site_names: Any = None
+    _site_texts: Any = None
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each customer, with its site as `exemplar`. Needs pandas."""
@@ -210,6 +214,9 @@ class SiteChoice(Clustering):
         if self._site_names is None:
             return self.exemplars
         return np.fromiter(self._site_names, object)[self.exemplars]
+
+    def _exemplar_texts(self) -> Any:
+        return self._site_texts[self.exemplars]
 
     def _exemplar_rows(self) -> Indices:
         return np.arange(0)

@@ -117,6 +117,8 @@ def choose_sites(
         costs = fields["preference"][n:]
         fields["preference"] = float(costs[0]) if (costs == costs[0]).all() else costs
     fields["exemplars"] = found.exemplars - n
+    if (texts := _input.texts_of(rows.data)) is not None:
+        fields |= {"_texts": texts[:n], "_site_texts": texts[n:]}
     return SiteChoice(**fields, _site_names=rows.site_names)
 
 

@@ -69,3 +69,10 @@ def test_bad_candidates_are_refused(candidates):
 def test_a_count_above_the_candidates_is_refused():
     with pytest.raises(ValueError, match="n_clusters=20 is more than the 10 distinct candidates"):
         ap.cluster(POINTS, candidates=10, n_clusters=20)
+
+
+def test_a_mask_names_candidates():
+    points = np.random.default_rng(0).normal(size=(100, 2))
+    mask = points[:, 0] > 0
+    by_mask, by_rows = (ap.cluster(points, candidates=each) for each in (mask, mask.nonzero()[0]))
+    assert by_mask.exemplars.tolist() == by_rows.exemplars.tolist()

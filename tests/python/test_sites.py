@@ -109,3 +109,12 @@ def test_columns_of_tables_are_matched_by_name():
 def test_what_cannot_work_is_refused_by_name(options, words):
     with pytest.raises(ValueError, match=words):
         ap.choose_sites(CUSTOMERS, SITES, **options)
+
+
+def test_strings_show_beside_the_sites_that_they_match():
+    rules = ap.Constraints(max_distance=2, outliers=True)
+    typed, known = ["Lisbn", "Tokyo", "Olso"], ["Bern", "Oslo", "Lisbon"]
+    match = ap.choose_sites(typed, known, affinity="levenshtein", n_sites=2, constraints=rules)
+    assert match.to_frame()["text"].tolist() == typed
+    assert match.to_frame()["exemplar_text"].fillna("").tolist() == ["Lisbon", "", "Oslo"]
+    assert match.summary()["exemplar_text"].tolist() == ["Oslo", "Lisbon"]
