@@ -51,7 +51,9 @@ class NearestExemplar(ClusterMixin, BaseEstimator):
         pairs = self._to_exemplars(X)
         labels, best = pairs.nearest(1)
         labels, best = labels[:, 0], best[:, 0]
-        if isinstance(pairs, Links) and (pairs.has_same_points or self._are_fitted(labels, best)):
+        if isinstance(pairs, Links) and (
+            pairs.has_same_points or (pairs.has_empty_diagonal() and self._are_fitted(labels, best))
+        ):
             # An exemplar is its own, whatever the diagonal holds.
             labels[pairs.columns], best[pairs.columns] = np.arange(len(pairs.columns)), np.inf
         return labels, best

@@ -169,6 +169,9 @@ class Links:
         self._block, self._power = block, power
         self.columns, self.has_same_points = columns, has_same_points
 
+    def has_empty_diagonal(self) -> bool:
+        return bool(np.isin(self._block.diagonal(), [0, np.inf, -np.inf]).all())
+
     def matrix(self) -> Floats:
         values = self._block[:, self.columns]
         if sparse.issparse(values):

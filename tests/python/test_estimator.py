@@ -319,7 +319,7 @@ def test_the_score_is_the_medoid_silhouette_and_singletons_earn_nothing():
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 @pytest.mark.parametrize("is_unweighted", [False, True])
-def test_predict_gives_the_training_matrix_its_labels_whatever_its_diagonal(form, is_unweighted):
+def test_predict_labels_the_training_matrix_despite_an_empty_diagonal(form, is_unweighted):
     kernel = ap.similarity.gaussian(np.random.default_rng(0).normal(size=(200, 2)))
     kernel = 1.0 * (kernel > 0.7) if is_unweighted else kernel
     np.fill_diagonal(kernel, 0)
