@@ -33,6 +33,14 @@ def test_the_exact_range_of_many_points_skips_no_pair_that_matters():
     assert low == pytest.approx(matrix.sum(axis=0).max() - two)
 
 
+def test_every_copy_counts_in_the_range():
+    points = blobs(100)[np.random.default_rng(0).integers(100, size=200)]
+    matrix = -cdist(points, points)
+    best = np.sort(np.sort(matrix)[:, -2])
+    expected = matrix.sum(axis=0).max() - best[2:].sum(), 0
+    assert ap.preference_range(points, power=1) == pytest.approx(expected)
+
+
 def test_one_point_has_no_range():
     with pytest.raises(ValueError, match="at least two points"):
         ap.preference_range([[1.0, 2.0]])

@@ -19,6 +19,18 @@ std::vector<double> best_links(const Problem& problem, Indices rows) {
   return links;
 }
 
+/// A point answers for its copies, each of which would meet all the others as ties.
+std::vector<double> best_links_of_all(const Problem& problem) {
+  std::vector<Index> first = problem.similarity().copies(problem.runtime()).first, rows;
+  const auto terms = [&](Index i) {
+    return std::pair(problem.weights()[i], problem.preferences()[i] > -kInfinity);
+  };
+  for (Index i = 0; i < problem.size(); ++i) {
+    if (first[i] == i || terms(first[i]) != terms(i)) rows.push_back(first[i] = i);
+  }
+  return take(best_links(problem, rows), first);
+}
+
 double highest_shift(const Problem& problem, const std::vector<double>& row_maxima) {
   double highest = -kInfinity;
   for (Index k : problem.candidates()) {
@@ -108,7 +120,7 @@ double highest_shift(const Problem& problem) {
 }
 
 PreferenceRange preference_range(const Problem& problem, bool exact) {
-  const std::vector<double> row_maxima = best_links(problem, index_range(0, problem.size()));
+  const std::vector<double> row_maxima = best_links_of_all(problem);
   PreferenceRange range = {-kInfinity, highest_shift(problem, row_maxima)};
   const double single = best_single_sum(problem);
   if (single == -kInfinity || problem.candidates().size() < 2) return range;
