@@ -14,7 +14,9 @@ Problem Job::shifted(double shift) const {
 Job Job::among(Indices candidates) const {
   std::vector<double> preferences(unshifted_.size(), -kInfinity);
   for (Index k : candidates) preferences[k] = unshifted_.preferences()[k];
-  return {unshifted_.with_preferences(std::move(preferences)), rows_, options, stopped_};
+  Job job(unshifted_.with_preferences(std::move(preferences)), rows_, options, stopped_);
+  job.is_summary_ = is_summary_;
+  return job;
 }
 
 Job& Job::kept_among(Indices candidates) {
@@ -38,7 +40,7 @@ Run Job::propagate(double shift) {
     };
   }
   const Problem problem = shifted(shift);
-  if (options.propagator && !is_summary())
+  if (options.propagator && !rows_.empty())
     return options.propagator(problem, messages, rows_, lists());
   return affinityprop::propagate(problem, messages, lists());
 }

@@ -37,7 +37,9 @@ class Job {
 
   /// A job on a summary of this one's points, whose messages are passed in this process.
   Job beside(Problem summary, const ClusterOptions& others) const {
-    return {std::move(summary), {}, others, stopped_};
+    Job job(std::move(summary), {}, others, stopped_);
+    job.is_summary_ = true;
+    return job;
   }
 
   const std::shared_ptr<Neighbors>& lists();
@@ -49,7 +51,7 @@ class Job {
   void begin(const char* phase) const {
     if (options.on_phase) options.on_phase(phase);
   }
-  bool is_summary() const { return rows_.empty(); }
+  bool is_summary() const { return is_summary_; }
   bool stopped() const { return stopped_; }
   bool refines() const { return options.refine != Refine::none && !options.assign_by_criterion; }
 
@@ -59,6 +61,7 @@ class Job {
   Problem unshifted_;
   std::vector<Index> rows_;
   bool& stopped_;
+  bool is_summary_ = false;
   std::shared_ptr<Neighbors> lists_;
   std::shared_ptr<Job> kept_;
 };
