@@ -67,28 +67,6 @@ Assignment thinned(const Job& job, const Problem& problem, Assignment best) {
   return best;
 }
 
-/// Each pass of local search takes n times the size of a cluster. In few dimensions a sample of a
-/// large cluster has a point near any other, and medoid steps go the rest of the way.
-Assignment searched(Job& job, double shift, Assignment best) {
-  const Problem problem = job.shifted(shift);
-  const bool may_sample = job.options.refine != Refine::swap &&
-                          problem.similarity().traits().indexed && has_long_lists(problem, 1);
-  if (may_sample) best = thinned(job, problem, std::move(best));
-  std::uint64_t seed = scramble(job.options.messages.seed);
-  while (may_sample && has_long_lists(problem, effective_count(best.labels))) {
-    const double last = best.net_similarity;
-    const std::size_t count = best.exemplars.size();
-    std::vector<Index> tried =
-        draw(problem, job.candidates(), odds_of_gain(problem, best), kTried * (count + 1), ++seed);
-    tried.insert(tried.end(), best.exemplars.begin(), best.exemplars.end());
-    best = after_medoid_steps(
-        problem, assign(problem, local_search(job.among(tried).shifted(shift), best.exemplars)));
-    if (best.net_similarity - last <= kLeastGain * count * probe(problem, best, seed).price)
-      return best;
-  }
-  return assign(problem, local_search(problem, std::move(best.exemplars), job.lists()));
-}
-
 /// Whether there is a cluster whose members all have somewhere else to go.
 bool has_spare_exemplar(const Assignment& found) {
   std::vector<bool> is_needed(found.exemplars.size());
@@ -112,6 +90,33 @@ Assignment at_best_count(Job& job, const Problem& problem, Assignment best) {
     if (found.net_similarity > best.net_similarity) best = std::move(found);
   }
   return best;
+}
+
+/// Each pass of local search takes n times the size of a cluster. In few dimensions a sample of a
+/// large cluster has a point near any other, and medoid steps go the rest of the way.
+Assignment searched(Job& job, double shift, Assignment best) {
+  const Problem problem = job.shifted(shift);
+  const bool may_sample = job.options.refine != Refine::swap &&
+                          problem.similarity().traits().indexed && has_long_lists(problem, 1);
+  if (may_sample) best = thinned(job, problem, std::move(best));
+  std::uint64_t seed = scramble(job.options.messages.seed);
+  while (may_sample && has_long_lists(problem, effective_count(best.labels))) {
+    const double last = best.net_similarity;
+    const std::size_t count = best.exemplars.size();
+    std::vector<Index> tried =
+        draw(problem, job.candidates(), odds_of_gain(problem, best), kTried * (count + 1), ++seed);
+    tried.insert(tried.end(), best.exemplars.begin(), best.exemplars.end());
+    best = after_medoid_steps(
+        problem, assign(problem, local_search(job.among(tried).shifted(shift), best.exemplars)));
+    const double enough = last + kLeastGain * count * probe(problem, best, seed).price;
+    if (best.net_similarity > enough) continue;
+    tried.insert(tried.end(), best.exemplars.begin(), best.exemplars.end());
+    Job sampled = job.among(tried);
+    best = after_medoid_steps(problem,
+                              at_best_count(sampled, sampled.shifted(shift), std::move(best)));
+    if (best.net_similarity <= enough) return best;
+  }
+  return assign(problem, local_search(problem, std::move(best.exemplars), job.lists()));
 }
 
 }  // namespace
