@@ -151,6 +151,16 @@ struct Tiles {
     }
     // Finite, so that it keeps out the padding.
     const Doubles floor = larger(-largest_lane(-lowest), all(-DBL_MAX));
+    // Row by row, as the bound for the whole tile is loose where weights differ.
+    const auto is_near = [&](const PageBox& box) {
+      return lanes_where([&](int at) {
+        const Distances distances(
+            box, [&](int axis) { return part_of(tile.rows->coordinates[axis], at); });
+        return at_most(
+            part_of(offers.second, at),
+            box.largest_availability + part_of(tile.rows->factor, at) * distances.nearest);
+      });
+    };
     unsigned columns = found.columns;
     std::int32_t page = found.page;
     for (const Visit* leaf = found.next;; ++leaf) {
@@ -163,7 +173,8 @@ struct Tiles {
         found = {&batch, lane, leaf, found.end, page, columns & (columns - 1)};
         return position;
       }
-      while (leaf != found.end && !(leaf->tiles >> lane & 1)) ++leaf;
+      while (leaf != found.end && !(leaf->tiles >> lane & 1 && is_near(pages.boxes[leaf->box])))
+        ++leaf;
       if (leaf == found.end) return -1;
       page = pages.boxes[leaf->box].first_page;
       columns = lanes_where([&](int at) {
