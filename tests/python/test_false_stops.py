@@ -35,6 +35,17 @@ def test_a_run_cut_short_finds_the_drop_that_pays_only_after_a_swap():
     assert ap.cluster(points, damping=0.9, max_iter=100).exemplars.tolist() == [6, 19, 36]
 
 
+@pytest.mark.filterwarnings("ignore:.*the callback stopped it")
+@pytest.mark.parametrize("power", [1, 2])
+def test_samples_finish_large_clusters_as_well_as_all_swaps_do(power):
+    points = make_blobs(3600, centers=4, center_box=(-30, 30), random_state=2)[0]
+    points[0] = 1e4  # No sample by weight is likely to hold it.
+    options = {"power": power, "preference": -5000, "callback": lambda step: step.iteration == 3}
+    result, swapped = ap.cluster(points, **options), ap.cluster(points, refine="swap", **options)
+    assert result.n_clusters == 5
+    assert result.net_similarity == pytest.approx(swapped.net_similarity, rel=1e-3)
+
+
 def test_a_run_that_needed_no_help_says_so():
     assert not ap.cluster(make_blobs(300, random_state=0)[0]).oscillated
 
