@@ -56,11 +56,23 @@ std::vector<double> odds_of_gain(const Problem& problem, const Assignment& found
   return odds;
 }
 
-/// Keeps a random half of the exemplars, for as long as that pays.
+/// Drops a random half of the exemplars that are not worth their price, for as long as that pays.
 Assignment thinned(const Job& job, const Problem& problem, Assignment best) {
-  for (std::uint64_t turn = 0; best.exemplars.size() > 1; ++turn) {
-    Assignment halved =
-        assign(problem, job.sample(best.exemplars, best.exemplars.size() / 2, turn));
+  for (std::uint64_t turn = 0;; ++turn) {
+    std::vector<double> gains(best.exemplars.size());
+    for (Index i = 0; i < problem.size(); ++i) {
+      const Index c = best.labels[i];
+      if (c < 0) continue;
+      const double weight = problem.weights()[i], own = best.similarity[i];
+      gains[c] +=
+          weight * best.second_similarity[i] - (best.exemplars[c] == i ? own : weight * own);
+    }
+    std::vector<Index> kept, spare;
+    for (std::size_t c = 0; c < gains.size(); ++c)
+      (gains[c] > 0 ? spare : kept).push_back(best.exemplars[c]);
+    if (spare.size() < 2) break;
+    for (Index k : job.sample(spare, spare.size() / 2, turn)) kept.push_back(k);
+    Assignment halved = assign(problem, std::move(kept));
     if (halved.net_similarity <= best.net_similarity) break;
     best = std::move(halved);
   }
