@@ -146,9 +146,16 @@ class AffinityPropagation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Nea
         for name, given in (("sample_weight", sample_weight), ("preference", preference)):
             if given is None and is_per_point(getattr(self, name)):
                 raise ValueError(f"{name} was set for each point: pass the new points' {name} too")
+        old = self.result_
+        has_no_scale = old.n_clusters == 1 and not np.ptp(old.similarity) and not old._is_fewest
+        if has_no_scale and preference is None and self.preference is None:
+            raise ValueError(
+                "the first fit had one distinct point, from which no preference follows: start "
+                "with a larger batch, or set a preference or a limit"
+            )
         options = self._keywords(sample_weight=sample_weight) | {"preference": preference}
         X, centers = self._beside_centers(X)
-        result, centers = _updates.update(self.result_, centers, X, options, self._scale)
+        result, centers = _updates.update(old, centers, X, options, self._scale)
         if sparse.isspmatrix(self.cluster_centers_):
             centers = sparse.csr_matrix(centers)
         self.cluster_centers_ = self._swapped(centers)

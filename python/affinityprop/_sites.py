@@ -14,6 +14,8 @@ from . import (
     _blocks,
     _checks,
     _core,
+    _discrete,
+    _graphs,
     _input,
     _matrices,
     _mistakes,
@@ -147,6 +149,11 @@ def _points(data: Any, sites: Any, affinity: Affinity, power: float | None) -> _
         _affinities.exponent(affinity, power)
         between = _between(customers, places, affinity)
         return _Rows(range(n + m), lambda _: Source(between, "computed"), n, m, names)
+    if affinity == "jaccard" and customers.ndim != places.ndim:
+        # Lists that happen to have one length were read as rows.
+        customers, places = (
+            _affinities.checked(_discrete.sets(x), affinity) for x in (data, sites)
+        )
     if customers.shape[1:] != places.shape[1:]:
         raise ValueError(
             f"data and sites must have the same features, not shapes {customers.shape} and "
@@ -174,6 +181,11 @@ def _between(customers: Any, sites: Any, function: Callable[[Any, Any], Any]) ->
 
 
 def _matrix(data: Any, affinity: Affinity, power: float | None) -> _Rows:
+    if _graphs.node_names(data) is not None:
+        raise ValueError(
+            "data is a graph of one set of points, not of customers by sites: for rows of "
+            "(customer, site, cost), pass table.pivot(...).fillna(np.inf)"
+        )
     exponent = _affinities.exponent(affinity, power) or 0
     matrix = _checks.sparse_rows(data) if sparse.issparse(data) else _checks.table(data)
     n, m = matrix.shape

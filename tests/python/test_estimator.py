@@ -328,3 +328,10 @@ def test_predict_labels_the_training_matrix_despite_an_empty_diagonal(form, is_u
     # As many new points are not taken for the old ones.
     nearest = kernel[::-1, model.cluster_centers_indices_].argmax(axis=1)
     assert model.predict(kernel[::-1]).tolist() == nearest.tolist()
+
+
+def test_one_point_sets_no_preference_for_later_ones():
+    with pytest.raises(ValueError, match="one distinct point"):
+        ap.AffinityPropagation().partial_fit([[0]]).partial_fit([[1]])
+    model = ap.AffinityPropagation(preference=-9).partial_fit([[0]]).partial_fit([[1]])
+    assert model.labels_.tolist() == [0, 0]

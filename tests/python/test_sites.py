@@ -118,3 +118,14 @@ def test_strings_show_beside_the_sites_that_they_match():
     assert match.to_frame()["text"].tolist() == typed
     assert match.to_frame()["exemplar_text"].fillna("").tolist() == ["Lisbon", "", "Oslo"]
     assert match.summary()["exemplar_text"].tolist() == ["Oslo", "Lisbon"]
+
+
+def test_a_graph_of_pairs_is_not_taken_for_customers_by_sites():
+    graph = ap.similarity.from_pairs([("ann", "north", 1), ("bob", "north", 2)], distances=True)
+    with pytest.raises(ValueError, match="not of customers by sites"):
+        ap.choose_sites(graph, affinity="precomputed", opening_cost=1)
+
+
+def test_lists_of_one_length_are_sets_beside_other_sets():
+    plan = ap.choose_sites([[1, 2], [3], [7, 8]], [[7, 8], [1, 3]], affinity="jaccard", n_sites=2)
+    assert plan.similarity == pytest.approx([-2 / 3, -1 / 2, 0])
