@@ -3,8 +3,8 @@
 #include "affinityprop/local_search.hpp"
 #include "base/common.hpp"
 #include "objective/lists.hpp"
-#include "objective/probe.hpp"
 #include "objective/sampling.hpp"
+#include "objective/single_moves.hpp"
 #include "pipeline/job.hpp"
 
 namespace affinityprop {
@@ -25,7 +25,7 @@ constexpr std::size_t kTried = 24;
 constexpr double kLeastGain = 2e-3;
 
 bool is_false_stop(const Problem& problem, const Assignment& found, std::uint64_t seed) {
-  const Probe best = probe(problem, found, seed);
+  const SingleMoves best = best_single_moves(problem, found, seed);
   const double gain = std::max({best.add_gain, best.drop_gain, best.swap_gain});
   return gain > std::max(kFalseStop * best.price, 1e-12 * std::abs(found.net_similarity));
 }
@@ -59,14 +59,7 @@ std::vector<double> odds_of_gain(const Problem& problem, const Assignment& found
 /// Drops a random half of the exemplars that are not worth their price, for as long as that pays.
 Assignment thinned(const Job& job, const Problem& problem, Assignment best) {
   for (std::uint64_t turn = 0;; ++turn) {
-    std::vector<double> gains(best.exemplars.size());
-    for (Index i = 0; i < problem.size(); ++i) {
-      const Index c = best.labels[i];
-      if (c < 0) continue;
-      const double weight = problem.weights()[i], own = best.similarity[i];
-      gains[c] +=
-          weight * best.second_similarity[i] - (best.exemplars[c] == i ? own : weight * own);
-    }
+    const std::vector<double> gains = drop_gains(problem, best);
     std::vector<Index> kept, spare;
     for (std::size_t c = 0; c < gains.size(); ++c)
       (gains[c] > 0 ? spare : kept).push_back(best.exemplars[c]);
@@ -120,7 +113,7 @@ Assignment searched(Job& job, double shift, Assignment best) {
     tried.insert(tried.end(), best.exemplars.begin(), best.exemplars.end());
     best = after_medoid_steps(
         problem, assign(problem, local_search(job.among(tried).shifted(shift), best.exemplars)));
-    const double enough = last + kLeastGain * count * probe(problem, best, seed).price;
+    const double enough = last + kLeastGain * count * best_single_moves(problem, best, seed).price;
     if (best.net_similarity > enough) continue;
     tried.insert(tried.end(), best.exemplars.begin(), best.exemplars.end());
     Job sampled = job.among(tried);

@@ -1,4 +1,4 @@
-#include "objective/probe.hpp"
+#include "objective/single_moves.hpp"
 
 #include "base/common.hpp"
 #include "objective/median.hpp"
@@ -7,7 +7,7 @@
 namespace affinityprop {
 namespace {
 
-constexpr std::size_t kProbes = 24, kRowsAtOnce = 512;
+constexpr std::size_t kTried = 24, kRowsAtOnce = 512;
 
 /// Points from the clusters whose members fall furthest short of their best member, in all.
 std::vector<Index> likely_exemplars(const Problem& problem, const Assignment& found,
@@ -31,30 +31,43 @@ std::vector<Index> likely_exemplars(const Problem& problem, const Assignment& fo
     const double share = most > 0 ? needs[c] / most : 1;
     if (is_member(k)) odds[k] = share * share * share * share / sizes[c] + 1e-30;
   }
-  return draw(problem, problem.candidates(), odds, kProbes, seed);
+  return draw(problem, problem.candidates(), odds, kTried, seed);
 }
 
 }  // namespace
 
-Probe probe(const Problem& problem, const Assignment& found, std::uint64_t seed) {
+std::vector<double> drop_gains(const Problem& problem, const Assignment& found) {
+  std::vector<double> gains(found.exemplars.size());
+  for (Index i = 0; i < problem.size(); ++i) {
+    const Index c = found.labels[i];
+    if (c < 0) continue;
+    const double weight = problem.weights()[i];
+    const double value =
+        found.exemplars[c] == i ? problem.preferences()[i] : weight * found.similarity[i];
+    gains[c] += weight * found.second_similarity[i] - value;
+  }
+  return gains;
+}
+
+SingleMoves best_single_moves(const Problem& problem, const Assignment& found, std::uint64_t seed) {
   const Index n = problem.size();
   const std::size_t count = found.exemplars.size();
   const std::vector<double>&weights = problem.weights(), &preferences = problem.preferences();
-  std::vector<double> values(n), drop_gains(count), best_member(count + 1, -kInfinity);
+  std::vector<double> values(n), best_member(count + 1, -kInfinity);
   std::vector<bool> is_exemplar(n);
   for (Index k : found.exemplars) is_exemplar[k] = true;
   for (Index i = 0; i < n; ++i) {
     const Index label = found.labels[i];
     values[i] = is_exemplar[i] ? preferences[i] : weights[i] * found.similarity[i];
-    if (label >= 0) drop_gains[label] += weights[i] * found.second_similarity[i] - values[i];
     if (!is_exemplar[i])
       best_member[label + 1] = std::max(best_member[label + 1], found.similarity[i]);
   }
-  Probe result;
+  SingleMoves result;
+  for (double gain : drop_gains(problem, found))
+    result.drop_gain = std::max(result.drop_gain, gain);
   std::vector<double> prices;
   for (std::size_t c = 0; c < count; ++c) {
     const Index k = found.exemplars[c];
-    result.drop_gain = std::max(result.drop_gain, drop_gains[c]);
     const double link = std::max(best_member[c + 1], found.second_similarity[k]);
     if (link > -kInfinity) prices.push_back(std::abs(weights[k] * link - preferences[k]));
   }
