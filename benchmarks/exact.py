@@ -68,7 +68,7 @@ def texts_of(words: np.ndarray, vocabulary: int) -> sparse.csr_array:
 
 
 def few_clusters(kind: str, n: int, _: Path | None) -> Case:
-    """A few dozen clusters at most, whatever n is."""
+    """About 20 clusters; for short texts, a preference below the tie of most pairs."""
     generator = np.random.default_rng(0)
     if kind == "strings":
         return names(n), {"affinity": "levenshtein", "preference": -0.03 * n}
@@ -85,6 +85,7 @@ def few_clusters(kind: str, n: int, _: Path | None) -> Case:
     return matrix, {"affinity": "precomputed", "preference": -0.08 * n}
 
 
+SIZES = (4000, 8000, 16_000)
 KINDS = ("strings", "sets", "terms", "short_texts", "gower", "matrix")
 CASES: dict[str, Callable[[Path | None], Case]] = {
     "one_blob": partial(two_blobs, 0),
@@ -93,7 +94,7 @@ CASES: dict[str, Callable[[Path | None], Case]] = {
         case.__name__: case
         for case in (far_blobs_8d, letter, jittered_letter, contigs, graph, planar)
     },
-    **{f"{kind}_{n}": partial(few_clusters, kind, n) for kind in KINDS for n in (8000, 16_000)},
+    **{f"{kind}_{n}": partial(few_clusters, kind, n) for kind in KINDS for n in SIZES},
 }
 
 
@@ -109,7 +110,14 @@ def row(name: str, folder: Path | None) -> list[object]:
 
 def main() -> None:
     parser = harness.parser(__doc__)
-    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument(
+        "--cases",
+        nargs="+",
+        choices=CASES,
+        default=list(CASES),
+        metavar="CASE",
+        help=", ".join(CASES),
+    )
     arguments = parser.parse_args()
     harness.table(
         ["input", "seconds", "GB", "clusters", "iterations", "converged"],

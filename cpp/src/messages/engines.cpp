@@ -19,25 +19,32 @@ constexpr Index kDenseInCache = 1400;
 /// the cost of a distance.
 double large_cluster(Index dimensions) { return 120 + 2.0 * dimensions; }
 
-/// The same for other sources, whose opening iterations reach ten times as many columns.
+/// For other sources. Up to here storing is faster, and takes some 30 kB a point.
 constexpr double kLargeCluster = 100;
 
 /// So many rows, too few for a sample to show, are taken to share next to nothing with any other.
 /// At a preference below the tie of such pairs, they support all of it.
-constexpr double kLoners = 0.01;
+constexpr double kLoners = 0.002;
 
 struct Sampling {
   std::size_t columns, widest_stride;
+  /// How far the opening iterations go past the rim, as a share of the way to the preference. Where
+  /// distances are much alike that takes in far more than a cluster, and a tenth of it counts.
+  double overshoot;
 };
-constexpr Sampling kCoarse = {256, 64}, kFine = {2048, 16};
+constexpr Sampling kCoarse = {256, 64, 0}, kFine = {2048, 16, 0.015};
 
 /// About how many candidates share a cluster with a typical point. A cluster grows until its
 /// members' gains over its rim pay for an exemplar, which this tries on a sample.
 double cluster_size(const Problem& problem, Sampling sampling = kCoarse) {
   const Indices candidates = problem.candidates();
   const std::size_t count = candidates.size();
+  const double least = problem.similarity().traits().least;
+  // A sample would miss the few columns that keep a row above the tie of those that share nothing.
   const std::size_t stride =
-      std::clamp<std::size_t>(count / sampling.columns, 1, sampling.widest_stride);
+      problem.preferences()[candidates[0]] < least
+          ? 1
+          : std::clamp<std::size_t>(count / sampling.columns, 1, sampling.widest_stride);
   std::vector<Index> columns;
   for (std::size_t j = stride / 2; j < count; j += stride) columns.push_back(candidates[j]);
   const std::vector<double>& weights = problem.weights();
@@ -52,16 +59,18 @@ double cluster_size(const Problem& problem, Sampling sampling = kCoarse) {
     for (std::size_t k = 0; k < columns.size(); ++k) {
       if (columns[k] == i) values[k] = -kInfinity;
     }
-    const double preference = problem.preferences()[i], least = problem.similarity().traits().least;
+    const double preference = problem.preferences()[i];
     if (preference < least) members += kLoners * std::count(values.begin(), values.end(), least);
     std::make_heap(values.begin(), values.end());
-    double sum = 0, rim = 0;
+    double sum = 0, rim = 0, level = kInfinity;
     for (auto end = values.end(); end != values.begin(); sum += *--end, ++rim) {
       const double gains = weight * (sum - rim * values[0]);
       if (rim > 0 && !(4 * gains < values[0] - preference)) break;
+      level = values[0] - sampling.overshoot * (values[0] - preference);
       std::pop_heap(values.begin(), end);
     }
-    members += rim - 1;
+    const auto is_reached = [&](double value) { return value > level; };
+    members += std::max(rim - 1, std::count_if(values.begin(), values.end(), is_reached) / 10.0);
   }
   return members * stride / rows;
 }

@@ -47,33 +47,33 @@ std::size_t ScanSearch::batch_size(Span<Query> queries, Indices order) const {
 }
 
 /// Where most columns tie just below what a query knows, its best few have the highest offsets.
-std::vector<bool> ScanSearch::probe(Span<Query> queries, const HitSink& sink) const {
-  constexpr Index kProbes = 32;
+std::vector<bool> ScanSearch::answer_from_highest(Span<Query> queries, const HitSink& sink) const {
+  constexpr Index kHighest = 32;
   std::vector<bool> is_answered(queries.size());
   if (!columns_.has_offsets() || !similarity_.traits().repeatable) return is_answered;
   std::vector<Index> rows, positions;
   for (std::size_t j = 0; j < queries.size(); ++j) {
-    if (queries[j].most > kProbes / 2 || ScanSearch::effort(queries[j]) < 8 * kProbes) continue;
+    if (queries[j].most > kHighest / 2 || ScanSearch::effort(queries[j]) < 8 * kHighest) continue;
     rows.push_back(queries[j].row);
     positions.push_back(static_cast<Index>(j));
   }
   if (rows.empty()) return is_answered;
   Collector collector;
-  const auto try_row = [&](std::size_t j, Indices probes, const double* values) {
+  const auto try_row = [&](std::size_t j, Indices highest, const double* values) {
     const Query& query = queries[positions[j]];
     collector.start(query);
-    show(collector, probes, values);
-    const double best_of_rest = query.known_above + columns_.offset(probes[kProbes - 1]);
+    show(collector, highest, values);
+    const double best_of_rest = query.known_above + columns_.offset(highest[kHighest - 1]);
     if (collector.wants(best_of_rest, Query::kAll)) return;
     is_answered[positions[j]] = true;
     sink(positions[j], collector.finish());
   };
-  for_each_piece(similarity_, rows, columns_.highest(kProbes), runtime_, try_row);
+  for_each_piece(similarity_, rows, columns_.highest(kHighest), runtime_, try_row);
   return is_answered;
 }
 
 void ScanSearch::within(Span<Query> queries, const HitSink& sink) const {
-  const std::vector<bool> is_answered = probe(queries, sink);
+  const std::vector<bool> is_answered = answer_from_highest(queries, sink);
   std::vector<Index> order = order_by_bar(queries);
   order.erase(std::remove_if(order.begin(), order.end(), [&](Index j) { return is_answered[j]; }),
               order.end());

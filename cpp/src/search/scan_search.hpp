@@ -33,7 +33,7 @@ class ScanSearch : public Search {
 
  private:
   /// Answers what it can from a few columns, and marks those queries.
-  std::vector<bool> probe(Span<Query> queries, const HitSink& sink) const;
+  std::vector<bool> answer_from_highest(Span<Query> queries, const HitSink& sink) const;
 
   /// How many of the queries, in `order`, are best answered from the first one's columns.
   std::size_t batch_size(Span<Query> queries, Indices order) const;
