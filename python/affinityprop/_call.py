@@ -91,13 +91,13 @@ class Call:
         if given.preference is not None:
             options.preference = given.preference
         if settings.candidates is not None:
-            _set_candidates(options, settings.candidates, len(given.weights))
+            _set_candidates(options, settings.candidates, len(given.weights), given.index)
         if self._team:
             self._team.serve(options, len(given.weights))
         return options
 
 
-def _set_candidates(options: _core.Options, candidates: Any, n: int) -> None:
+def _set_candidates(options: _core.Options, candidates: Any, n: int, index: Any) -> None:
     if isinstance(candidates, Integral):
         options.sample_size = _arguments.count("candidates", candidates)
     elif isinstance(candidates, Real):
@@ -105,8 +105,8 @@ def _set_candidates(options: _core.Options, candidates: Any, n: int) -> None:
         options.sample_share = _arguments.number("candidates", candidates, 1e-300, 1, wanted)
     else:
         rows = np.asarray(candidates)
-        if rows.dtype == bool and rows.shape == (n,):
-            rows = np.flatnonzero(rows)
+        if rows.dtype == bool and rows.ndim == 1:
+            rows = np.flatnonzero(_input.one_each("candidates", candidates, n, index, "points"))
         is_list = rows.ndim == 1 and rows.size and rows.dtype.kind in "iu"
         if not is_list or rows.min() < 0 or rows.max() >= n:
             raise ValueError(

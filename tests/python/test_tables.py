@@ -169,3 +169,9 @@ def test_a_result_refuses_its_rows_in_another_order(use):
     table = pd.DataFrame([[0.0], [1], [2], [8], [9], [10]], index=list("abcdef"))
     with pytest.raises(ValueError, match="rows are those of result in another order"):
         use(table[::-1], ap.cluster(table))
+
+
+def test_a_mask_of_candidates_is_matched_by_label():
+    table = pd.DataFrame([[0.0], [1], [2], [8], [9], [10]], index=list("abcdef"))
+    mask = pd.Series([True, False, False, False, True, False], table.index)
+    assert ap.cluster(table, candidates=mask[::-1]).exemplars.tolist() == [0, 4]
