@@ -79,8 +79,14 @@ class StoredEntries final : public PlainEntries, ListContext {
 
  private:
   /// Ends the epoch, which leaves no entry active.
-  void catch_up(const ListBlock& owner, Block& block) const {
+  void catch_up(ListBlock& owner, Block& block) const {
     block.active.clear();
+    owner.pages.clear();
+    for (const ListGroup& group : owner.groups) {
+      for (const TrackedSlot& slot : group.tracked) {
+        for (Index k : slot.column.lane) owner.pages.add(k);
+      }
+    }
     const Index first_row = owner.groups[0].first_row, count = Index(block.rows.size());
     for (Index j = 0; j < count; ++j) {
       if (const Index ahead = j + kGroupRows; ahead < count) {
