@@ -1,5 +1,8 @@
 // Numberings that put similar points together.
 
+#include <utility>
+
+#include "base/dispatch.hpp"
 #include "search/kd_tree.hpp"
 #include "similarity/graph.hpp"
 #include "similarity/limited.hpp"
@@ -10,41 +13,78 @@ namespace {
 
 /// A smaller input fits in the cache in any order.
 constexpr Index kSmallestInput = 2000;
-constexpr std::size_t kSmallestPart = 24, kPatch = 2048;
+constexpr std::size_t kSample = 48, kPatch = 2048;
+constexpr int kRounds = 3;
 
-void split(const Similarity& similarity, Index* points, std::size_t count) {
-  // The pivots come from a small sample: its member farthest from another, and that one's farthest.
-  std::vector<Index> sample(std::min<std::size_t>(12, count / 4));
-  for (std::size_t j = 0; j < sample.size(); ++j) sample[j] = points[j * count / sample.size()];
-  std::vector<double> values(2 * count);
-  Index pivots[2] = {0, sample[0]};
-  for (int side : {0, 1}) {
-    similarity.block({&pivots[!side], 1}, sample, values.data());
-    pivots[side] = sample[std::min_element(&values[0], &values[sample.size()]) - &values[0]];
+/// Four sums, as one would wait for each addition.
+double dot(const double* a, const double* b, std::size_t count) {
+  double sums[4] = {};
+  std::size_t j = 0;
+  for (; j + 4 <= count; j += 4) {
+    for (int lane = 0; lane < 4; ++lane) sums[lane] += a[j + lane] * b[j + lane];
   }
-  similarity.block({points, count}, {pivots, 2}, values.data());
-
-  std::vector<std::pair<double, Index>> keyed(count);
-  for (std::size_t j = 0; j < count; ++j) keyed[j] = {values[2 * j] - values[2 * j + 1], points[j]};
-  std::vector<std::pair<double, Index>> ranked = keyed;
-  std::nth_element(ranked.begin(), ranked.begin() + count / 2, ranked.end());
-  Index* ends[2] = {points, points + count / 2};
-  for (const auto& item : keyed) *ends[item >= ranked[count / 2]]++ = item.second;
+  for (; j < count; ++j) sums[0] += a[j] * b[j];
+  return (sums[0] + sums[2]) + (sums[1] + sums[3]);
 }
 
-/// Halves the points again and again, by which of two far-apart members they lean to.
-std::vector<Index> pivot_order(const Similarity& similarity, Runtime& runtime) {
-  std::vector<Index> order = index_range(0, similarity.size());
-  std::vector<std::size_t> bounds = {0, order.size()};
-  while (bounds[1] > kSmallestPart) {
-    runtime.parallel_for(bounds.size() - 1, [&](std::size_t part, int) {
-      split(similarity, &order[bounds[part]], bounds[part + 1] - bounds[part]);
-    });
-    std::vector<std::size_t> halves = {0};
-    for (std::size_t part = 1; part < bounds.size(); ++part) {
-      halves.insert(halves.end(), {(bounds[part - 1] + bounds[part]) / 2, bounds[part]});
+/// The direction along which a sample of the members is spread most, roughly.
+std::vector<double> widest_direction(const Points& points, Indices members) {
+  const std::size_t size = std::min(kSample, members.size()), d = points.dimensions();
+  std::vector<double> sample(size * d), mean(d), direction(d), next(d);
+  for (std::size_t j = 0; j < size; ++j) {
+    points.read(members[j * members.size() / size], &sample[j * d]);
+    for (std::size_t axis = 0; axis < d; ++axis) mean[axis] += sample[j * d + axis];
+  }
+  double farthest = 0;
+  for (double* point = sample.data(); point != sample.data() + size * d; point += d) {
+    for (std::size_t axis = 0; axis < d; ++axis) point[axis] -= mean[axis] / size;
+    const double distance = dot(point, point, d);
+    if (distance > farthest) farthest = distance, direction.assign(point, point + d);
+  }
+  // Each round of 2-means takes the line between the means of the two sides.
+  for (int round = 0; round < kRounds; ++round, direction.swap(next)) {
+    std::fill(next.begin(), next.end(), 0);
+    for (const double* point = sample.data(); point != sample.data() + size * d; point += d) {
+      if (dot(point, direction.data(), d) <= 0) continue;
+      for (std::size_t axis = 0; axis < d; ++axis) next[axis] += point[axis];
     }
-    bounds = std::move(halves);
+  }
+  return direction;
+}
+
+/// About half, in whole groups.
+std::size_t half_of(std::size_t count) {
+  return (count + kGroupRows) / (2 * kGroupRows) * kGroupRows;
+}
+
+void split(const Points& points, Index* members, std::size_t count) {
+  const std::vector<double> direction = widest_direction(points, {members, count});
+  std::vector<double> point(direction.size());
+  std::vector<std::pair<double, Index>> keyed(count);
+  for (std::size_t j = 0; j < count; ++j) {
+    points.read(members[j], point.data());
+    keyed[j] = {dot(point.data(), direction.data(), point.size()), members[j]};
+  }
+  const std::size_t half = half_of(count);
+  std::vector<std::pair<double, Index>> ranked = keyed;
+  std::nth_element(ranked.begin(), ranked.begin() + half, ranked.end());
+  Index* ends[2] = {members, members + half};
+  for (const auto& item : keyed) *ends[item >= ranked[half]]++ = item.second;
+}
+
+/// Halves the points again and again, down to groups.
+std::vector<Index> halving_order(const Points& points, Runtime& runtime) {
+  std::vector<Index> order = index_range(0, points.size());
+  std::vector<std::pair<std::size_t, std::size_t>> parts = {{0, order.size()}}, halves;
+  for (; !parts.empty(); parts = std::exchange(halves, {})) {
+    runtime.parallel_for(parts.size(), [&](std::size_t part, int) {
+      split(points, &order[parts[part].first], parts[part].second);
+    });
+    for (const auto& [first, count] : parts) {
+      const std::size_t half = half_of(count);
+      if (half > kGroupRows) halves.emplace_back(first, half);
+      if (count - half > kGroupRows) halves.emplace_back(first + half, count - half);
+    }
   }
   return order;
 }
@@ -114,7 +154,7 @@ std::vector<Index> locality_order(const Similarity& similarity, Runtime& runtime
   if (const auto* graph = dynamic_cast<const Graph*>(&similarity)) {
     return by_component(*graph, patch_order(*graph, runtime), runtime);
   }
-  return points ? pivot_order(similarity, runtime) : everyone;
+  return points ? halving_order(*points, runtime) : everyone;
 }
 
 }  // namespace affinityprop
