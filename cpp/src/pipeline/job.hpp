@@ -73,9 +73,6 @@ Solution solve(Job& job, double shift, bool is_tied = false);
 /// The exemplars that a run chose.
 std::vector<Index> chosen_by(const Problem& problem, const Run& run);
 
-/// Repeats the medoid step while that gains much.
-Assignment after_medoid_steps(const Problem& problem, Assignment best);
-
 /// Exactly `count` clusters.
 Solution solve_for_count(Job& job, Index count);
 

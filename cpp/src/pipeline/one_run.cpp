@@ -1,11 +1,8 @@
 // From a preference to a clustering: messages, the medoid step, and a check against the objective.
 
-#include "affinityprop/local_search.hpp"
 #include "base/common.hpp"
-#include "objective/lists.hpp"
-#include "objective/sampling.hpp"
 #include "objective/single_moves.hpp"
-#include "pipeline/job.hpp"
+#include "pipeline/finish.hpp"
 
 namespace affinityprop {
 namespace {
@@ -13,115 +10,11 @@ namespace {
 /// A single move that gains this share of an exemplar's price shows that the messages stopped in a
 /// long phase of an oscillation, and not at a fixed point.
 constexpr double kFalseStop = 0.5;
-constexpr Index kFewClusters = 20;
-
-/// Medoid steps end at this many, or once one gains less than this share of what all have gained.
-constexpr int kMostMedoidSteps = 20;
-constexpr double kLeastShare = 0.02;
-
-/// A search among samples tries this many points for each cluster in a round, and ends once a round
-/// gains less for each than this share of an exemplar's price.
-constexpr std::size_t kTried = 24;
-constexpr double kLeastGain = 2e-3;
 
 bool is_false_stop(const Problem& problem, const Assignment& found, std::uint64_t seed) {
   const SingleMoves best = best_single_moves(problem, found, seed);
   const double gain = std::max({best.add_gain, best.drop_gain, best.swap_gain});
   return gain > std::max(kFalseStop * best.price, 1e-12 * std::abs(found.net_similarity));
-}
-
-/// Adds as many random exemplars again, for as long as that pays. A run that ends early may have
-/// just one, and local search from there would look at every pair many times.
-Assignment topped_up(const Job& job, const Problem& problem, Assignment best) {
-  for (std::uint64_t draw = 0;; ++draw) {
-    std::vector<Index> exemplars = job.sample(job.candidates(), best.exemplars.size() + 4, draw);
-    exemplars.insert(exemplars.end(), best.exemplars.begin(), best.exemplars.end());
-    Assignment doubled = assign(problem, std::move(exemplars));
-    if (doubled.net_similarity <= best.net_similarity) return best;
-    best = std::move(doubled);
-  }
-}
-
-/// Half go by weight, and half by what they lack of the best served point.
-std::vector<double> odds_of_gain(const Problem& problem, const Assignment& found) {
-  std::vector<double> odds = found.similarity;
-  for (Index k : found.exemplars) odds[k] = -kInfinity;
-  const double top = *std::max_element(odds.begin(), odds.end());
-  const std::vector<double>& weights = problem.weights();
-  for (Index k : found.exemplars) odds[k] = top;
-  for (Index i = 0; i < problem.size(); ++i) odds[i] = weights[i] * (top - odds[i]);
-  const double mean = std::accumulate(odds.begin(), odds.end(), 0.0) /
-                      std::accumulate(weights.begin(), weights.end(), 0.0);
-  for (Index i = 0; i < problem.size(); ++i) odds[i] += weights[i] * mean;
-  return odds;
-}
-
-/// Drops a random half of the exemplars that are not worth their price, for as long as that pays.
-Assignment thinned(const Job& job, const Problem& problem, Assignment best) {
-  for (std::uint64_t turn = 0;; ++turn) {
-    const std::vector<double> gains = drop_gains(problem, best);
-    std::vector<Index> kept, spare;
-    for (std::size_t c = 0; c < gains.size(); ++c)
-      (gains[c] > 0 ? spare : kept).push_back(best.exemplars[c]);
-    if (spare.size() < 2) break;
-    for (Index k : job.sample(spare, spare.size() / 2, turn)) kept.push_back(k);
-    Assignment halved = assign(problem, std::move(kept));
-    if (halved.net_similarity <= best.net_similarity) break;
-    best = std::move(halved);
-  }
-  return best;
-}
-
-/// Whether there is a cluster whose members all have somewhere else to go.
-bool has_spare_exemplar(const Assignment& found) {
-  std::vector<bool> is_needed(found.exemplars.size());
-  for (std::size_t i = 0; i < found.labels.size(); ++i) {
-    if (found.labels[i] >= 0 && found.second_similarity[i] == -kInfinity)
-      is_needed[found.labels[i]] = true;
-  }
-  return std::count(is_needed.begin(), is_needed.end(), false) > 0;
-}
-
-/// Among few clusters, one more or fewer may pay only once the others have moved.
-Assignment at_best_count(Job& job, const Problem& problem, Assignment best) {
-  const auto count = static_cast<Index>(best.exemplars.size());
-  if (count > kFewClusters || has_long_lists(problem, effective_count(best.labels))) return best;
-  const std::vector<Index> start = best.exemplars;
-  const bool may_drop = count > 1 && has_spare_exemplar(best);
-  for (Index other : {count - 1, count + 1}) {
-    if (other < count ? !may_drop : other > static_cast<Index>(job.candidates().size())) continue;
-    const CountedExemplars moved = local_search_at_count(problem, start, other, 0, job.lists());
-    Assignment found = assign(problem, local_search(problem, moved.exemplars, job.lists()));
-    if (found.net_similarity > best.net_similarity) best = std::move(found);
-  }
-  return best;
-}
-
-/// Each pass of local search takes n times the size of a cluster. In few dimensions a sample of a
-/// large cluster has a point near any other, and medoid steps go the rest of the way.
-Assignment searched(Job& job, double shift, Assignment best) {
-  const Problem problem = job.shifted(shift);
-  const bool may_sample = job.options.refine != Refine::swap &&
-                          problem.similarity().traits().indexed && has_long_lists(problem, 1);
-  if (may_sample) best = thinned(job, problem, std::move(best));
-  std::uint64_t seed = scramble(job.options.messages.seed);
-  while (may_sample && has_long_lists(problem, effective_count(best.labels))) {
-    const double last = best.net_similarity;
-    const std::size_t count = best.exemplars.size();
-    std::vector<Index> tried =
-        draw(problem, job.candidates(), odds_of_gain(problem, best), kTried * (count + 1), ++seed);
-    tried.insert(tried.end(), best.exemplars.begin(), best.exemplars.end());
-    best = after_medoid_steps(
-        problem, assign(problem, local_search(job.among(tried).shifted(shift), best.exemplars)));
-    const double enough = last + kLeastGain * count * best_single_moves(problem, best, seed).price;
-    if (best.net_similarity > enough) continue;
-    tried.insert(tried.end(), best.exemplars.begin(), best.exemplars.end());
-    Job sampled = job.among(tried);
-    best = after_medoid_steps(problem,
-                              at_best_count(sampled, sampled.shifted(shift), std::move(best)));
-    if (best.net_similarity <= enough) return best;
-  }
-  return assign(problem, local_search(problem, std::move(best.exemplars), job.lists()));
 }
 
 }  // namespace
@@ -130,16 +23,6 @@ std::vector<Index> chosen_by(const Problem& problem, const Run& run) {
   const bool may_have_none = !problem.outside_offers().empty();
   const bool has_none = *std::max_element(run.evidence.begin(), run.evidence.end()) <= 0;
   return may_have_none && has_none ? std::vector<Index>() : exemplars_of(run);
-}
-
-Assignment after_medoid_steps(const Problem& problem, Assignment best) {
-  const double first = best.net_similarity;
-  for (int step = 0; step < kMostMedoidSteps; ++step) {
-    const double last = best.net_similarity;
-    best = assign(problem, medoids(problem, best.labels));
-    if (best.net_similarity - last <= kLeastShare * (best.net_similarity - first)) break;
-  }
-  return best;
 }
 
 Solution solve(Job& job, double shift, bool is_tied) {

@@ -2,7 +2,7 @@
 
 #include "affinityprop/local_search.hpp"
 #include "base/common.hpp"
-#include "pipeline/job.hpp"
+#include "pipeline/finish.hpp"
 
 namespace affinityprop {
 namespace {
