@@ -36,11 +36,8 @@ void sort_falling(std::vector<Hit>& hits) {
   if (!std::isnormal(scale)) return std::sort(hits.begin(), hits.end(), falling);
 
   // Equal-width buckets leave the values nearly in order, with few mispredicted branches.
-  thread_local std::vector<std::uint32_t> kept_ends;
-  thread_local std::vector<Hit> kept_copy;
-  kept_ends.assign(buckets + 1, 0);
-  kept_copy = hits;
-  std::uint32_t* const ends = kept_ends.data();
+  std::vector<std::uint32_t> ends(buckets + 1);
+  const std::vector<Hit> copy = hits;
   const auto bucket = [=](const Hit& hit) {
     return static_cast<std::int64_t>((top - hit.similarity) * scale);
   };
@@ -50,7 +47,7 @@ void sort_falling(std::vector<Hit>& hits) {
     fullest = std::max(fullest, ends[b]);
     ends[b] = total += ends[b];
   }
-  for (const Hit& hit : kept_copy) hits[ends[bucket(hit)]++] = hit;
+  for (const Hit& hit : copy) hits[ends[bucket(hit)]++] = hit;
   if (fullest > kFewEnoughToInsert) {
     const auto unequal = [](const Hit& a, const Hit& b) { return a.similarity != b.similarity; };
     for (std::size_t b = 0, start = 0; b < buckets; start = ends[b++]) {

@@ -113,8 +113,7 @@ void Costs::round(const Points& points) {
 }
 
 void Costs::fill_rounded(Indices batch, Indices stream, BatchCosts* out) const {
-  thread_local std::vector<BatchWords> packed;
-  packed.resize(pitch_);
+  std::vector<BatchWords> packed(pitch_);
   BatchWords* const lanes = packed.data();
   for (std::size_t lane = 0; lane < kBatch; ++lane) {
     const std::int32_t* const words = &words_[batch[std::min(lane, batch.size() - 1)] * pitch_];

@@ -96,9 +96,8 @@ void Voters::settle(Indices places) {
           two.second.lane[j % kBatch] = Costs::kHighest;
           two.first_place.lane[j % kBatch] = two.second_place.lane[j % kBatch] = outside;
         }
-        thread_local std::vector<BatchCosts> kept;
-        kept.resize(std::max(kept.size(), batches * pitch));
-        BatchCosts* const block = kept.data();
+        const std::unique_ptr<BatchCosts[]> storage(new BatchCosts[batches * pitch]);
+        BatchCosts* const block = storage.get();
         for (Index start = 0; start < outside; start += kStreamedAtOnce) {
           const Indices stream = Indices(exemplars_).slice(start, kStreamedAtOnce);
           costs_->fill(rows, stream, true, block, pitch);
