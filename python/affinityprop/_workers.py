@@ -1,7 +1,9 @@
 """One call's actors on the workers of a Dask cluster, and waiting for them without hanging."""
 
+import asyncio
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import wait
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -86,13 +88,9 @@ class Workers:
     def result(self, future: Any) -> Any:
         """Dask alone would wait for ever for a lost or paused worker."""
         last_unpaused = time.monotonic()
-        while True:
-            with self._naming_the_lost():
-                try:
-                    return future.result(timeout=_LOOK_INTERVAL)
-                except distributed.TimeoutError:
-                    if future.done():
-                        return future.result()
+        # Dask's own timeout may cancel a transfer as it starts, and so all the client's later ones.
+        pending = asyncio.run_coroutine_threadsafe(_awaited(future), self._client.loop.asyncio_loop)
+        while not wait([pending], _LOOK_INTERVAL).done:
             states = self._states()
             paused = [address for address in self.addresses if states[address] == "paused"]
             # A paused worker starts no task, but its actors still answer.
@@ -105,6 +103,8 @@ class Workers:
                 )
             if self._tick:
                 self._tick()
+        with self._naming_the_lost():
+            return pending.result()
 
     @contextmanager
     def _naming_the_lost(self) -> Iterator[None]:
@@ -135,6 +135,10 @@ class KeepOurWorkers(SchedulerPlugin):
             for worker in workers
             if not any(str(task.key).startswith(_KEY_PREFIX) for task in worker.actors)
         ]
+
+
+async def _awaited(future: Any) -> Any:
+    return await future
 
 
 def _states(dask_scheduler: Any) -> dict[str, str]:

@@ -167,7 +167,7 @@ def families(count, seed):
     """Complete graphs of 3 to 40 points each, with no link between them."""
     generator = np.random.default_rng(seed)
     sizes = generator.integers(3, 41, count)
-    return [negative_squares(generator.normal(size=(size, 3))) for size in sizes]
+    return [sparse.coo_array(negative_squares(generator.normal(size=(size, 3)))) for size in sizes]
 
 
 def test_each_component_of_a_graph_gets_the_answer_that_it_has_alone():
@@ -182,12 +182,12 @@ def test_each_component_of_a_graph_gets_the_answer_that_it_has_alone():
 
     first, settled = 0, 0
     for part in parts:
-        alone = ap.cluster(part, **options)
+        alone = ap.cluster(part.toarray(), **options)
         # Where two points tie, the noise that decides follows the numbering.
         if alone.n_iter < 200 and np.abs(alone.evidence).min() > 1e-2:
-            assert_array_equal(is_chosen[first : first + len(part)], alone.evidence > 0)
+            assert_array_equal(is_chosen[first : first + part.shape[0]], alone.evidence > 0)
             settled += 1
-        first += len(part)
+        first += part.shape[0]
     assert settled > 40
 
 

@@ -161,6 +161,15 @@ def test_fewer_blocks_than_workers(client, n, engine):
     check(client, similarities(blobs(n)), 50, affinity="precomputed", engine=engine)
 
 
+def test_a_look_just_as_a_transfer_starts_leaves_the_client_usable(cluster, monkeypatch):
+    monkeypatch.setattr(_workers, "_LOOK_INTERVAL", 1e-9)
+    with Client(cluster, set_as_default=False) as client:
+        future = client.submit(abs, -1)
+        eventually(future.done)
+        assert _workers.Workers(client, None).result(future) == 1
+        assert client.submit(abs, -2).result(10) == 2
+
+
 def test_ties_and_copies_match_one_machine(client):
     check(client, blobs(900).round(), damping="auto", convergence_iter=None)
 
