@@ -4,6 +4,7 @@
 #include <omp.h>
 
 #include <atomic>
+#include <cfenv>
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
@@ -87,7 +88,18 @@ int usable_threads(int wanted) { return wanted ? wanted : omp_get_max_threads();
 
 bool may_start_threads() { return number < 0 && !omp_in_parallel(); }
 
-void run_on_threads(int threads, const Body& body) {
+void run_on_threads(int threads, const Body& given) {
+  // A pair must have one value on every thread. A pool's threads keep their own precision and
+  // rounding, and MinGW's start with another precision than Python's, which changes pow and asin.
+  std::fenv_t callers;
+  std::fegetenv(&callers);
+  const Body body = [&] {
+    std::fenv_t own;
+    std::fegetenv(&own);
+    std::fesetenv(&callers);
+    given();
+    std::fesetenv(&own);
+  };
   const int process = fork_survived();
   if (!process) return run_region(0, threads, body);
   // Never deleted: its thread waits on it until the process ends.
