@@ -50,16 +50,6 @@ Assignment thinned(const Job& job, const Problem& problem, Assignment best) {
   return best;
 }
 
-/// Whether there is a cluster whose members all have somewhere else to go.
-bool has_spare_exemplar(const Assignment& found) {
-  std::vector<bool> is_needed(found.exemplars.size());
-  for (std::size_t i = 0; i < found.labels.size(); ++i) {
-    if (found.labels[i] >= 0 && found.second_similarity[i] == -kInfinity)
-      is_needed[found.labels[i]] = true;
-  }
-  return std::count(is_needed.begin(), is_needed.end(), false) > 0;
-}
-
 }  // namespace
 
 Assignment after_medoid_steps(const Problem& problem, Assignment best) {
@@ -86,7 +76,8 @@ Assignment at_best_count(Job& job, const Problem& problem, Assignment best) {
   const auto count = static_cast<Index>(best.exemplars.size());
   if (count > kFewClusters || has_long_lists(problem, effective_count(best.labels))) return best;
   const std::vector<Index> start = best.exemplars;
-  const bool may_drop = count > 1 && has_spare_exemplar(best);
+  const std::vector<double> gains = drop_gains(problem, best);
+  const bool may_drop = count > 1 && *std::max_element(gains.begin(), gains.end()) > -kInfinity;
   for (Index other : {count - 1, count + 1}) {
     if (other < count ? !may_drop : other > static_cast<Index>(job.candidates().size())) continue;
     const CountedExemplars moved = local_search_at_count(problem, start, other, 0, job.lists());
