@@ -1,6 +1,7 @@
 """The memory limit: what it counts, how it is found, and what passing it says."""
 
 import json
+import mmap
 import platform
 import subprocess
 import sys
@@ -51,7 +52,9 @@ def hoarding():
 
     def keep(progress):
         if progress.iteration < 4:
-            kept.append(np.ones(5 * 10**6))
+            # Fresh private pages: malloc may reuse what earlier tests freed, without any growth.
+            kept.append(np.frombuffer(mmap.mmap(-1, 4 * 10**7, access=mmap.ACCESS_COPY)))
+            kept[-1].fill(1)
 
     return ap.cluster(blobs(300), convergence_iter=1000, max_memory=5e7, callback=keep)
 
