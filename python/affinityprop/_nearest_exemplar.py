@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _affinities, _checks, _discrete, _graphs, _matrices, _tables
 from ._affinities import is_precomputed
-from ._pairs import Batches, Links
+from ._batches import Batches, Links
 from ._result import Clustering
 from ._types import Affinity, Floats, Indices
 
@@ -133,7 +133,8 @@ class NearestExemplar(ClusterMixin, BaseEstimator):
             raise ValueError(
                 f"X must have a column for each of the {n} training points, not shape {np.shape(X)}"
             )
-        return Links(X, columns, _affinities.exponent(self.affinity, self.power), has_same_points)
+        power = _affinities.exponent(self.affinity, self.power)
+        return Links(X, columns, power, has_same_points, self.max_memory)
 
     def _swapped(self, places: Any) -> Any:
         """Between the training data's order of coordinates and ours."""
@@ -174,7 +175,7 @@ class NearestExemplar(ClusterMixin, BaseEstimator):
         tags.input_tags.allow_nan = self.affinity == "gower"
         return tags
 
-    def __sklearn_clone__(self) -> "NearestExemplar":
+    def __sklearn_clone__(self) -> NearestExemplar:
         """Clones share the client, which cannot be copied."""
         twin: NearestExemplar = BaseEstimator.__sklearn_clone__(copy.copy(self))
         twin.client = self.client

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from . import _affinities, _checks, _core, _matrices, _resources
+from . import _affinities, _checks, _core, _resources
 from ._types import Affinity, Floats, Indices
 
 # A tile of this side stays in the cache, and so do its points.
 _TILE = 256
 # A squared distance below this share of its points' squared lengths has lost too many digits.
 _CANCELLED = 1e-3
-_BATCH_BYTES = 2e7
 
 
 class Pairs:
@@ -61,7 +60,8 @@ class Pairs:
     def cosines(self) -> Floats:
         """For dense points under "cosine" or "correlation": 1 + `matrix()`, by a matrix product."""
         left, right = self._sides(self._coordinates())
-        return left @ right.T
+        values: Floats = left @ right.T
+        return values
 
     def by_product(self, power: float) -> Floats:
         """For dense points under "euclidean" to this `power`: `matrix()`, by a matrix product.
@@ -116,88 +116,6 @@ class Pairs:
     def nearest(self, count: int) -> tuple[Indices, Floats]:
         """Each row's best columns other than itself; -1 and -inf where its links run out."""
         return _core.nearest(self._similarity, self.rows, self.columns, count, self._runtime)
-
-
-class Batches:
-    """From `X` to the exemplars `Y`, a few rows at a time, as `Pairs` copies what it compares."""
-
-    def __init__(
-        self,
-        X: Any,
-        Y: Any,
-        affinity: Affinity,
-        power: float | None,
-        n_threads: int | None,
-        scale: _affinities.Scale | None,
-        limit: float | None,
-    ) -> None:
-        Y = _affinities.in_order_of(X, Y, affinity)
-        self._X = X = _affinities.checked(X, affinity)
-        self._pairs: Callable[[Any], Pairs] = lambda rows: Pairs(
-            rows, Y, affinity, power, n_threads, scale, limit
-        )
-        row_bytes = 100 + 8 * (2 * X.nnz if sparse.issparse(X) else X.size) / X.shape[0]
-        # Each batch arranges the exemplars anew.
-        self._height = max(int(min(_BATCH_BYTES, (limit or np.inf) / 8) / row_bytes), Y.shape[0])
-
-    def matrix(self) -> Floats:
-        return self._pairs(self._X).matrix()
-
-    def nearest(self, count: int) -> tuple[Indices, Floats]:
-        X, height = self._X, self._height
-        tops = range(0, X.shape[0], height)
-        found, best = zip(
-            *(self._pairs(X[top : top + height]).nearest(count) for top in tops), strict=True
-        )
-        return np.concatenate(found), np.concatenate(best)
-
-
-class Links:
-    """Some columns of precomputed similarities, or with a `power` of distances.
-
-    `has_same_points` says that row k and column k are one point.
-    """
-
-    def __init__(
-        self, block: Any, columns: Indices, power: float | None, has_same_points: bool
-    ) -> None:
-        block = _checks.sparse_rows(block) if sparse.issparse(block) else _checks.table(block)
-        if power:
-            _matrices.require_distances(block)
-        elif not (block.data if sparse.issparse(block) else block).max(initial=0) < np.inf:
-            raise ValueError("X has a similarity of NaN or +inf; use -inf to forbid a link")
-        self._block, self._power = block, power
-        self.columns, self.has_same_points = columns, has_same_points
-
-    def has_empty_diagonal(self) -> bool:
-        return bool(np.isin(self._block.diagonal(), [0, np.inf, -np.inf]).all())
-
-    def matrix(self) -> Floats:
-        values = self._block[:, self.columns]
-        if sparse.issparse(values):
-            links = values.tocoo()
-            values = np.full(values.shape, np.inf if self._power else -np.inf)
-            values[links.row, links.col] = links.data
-        return _matrices.similarities(values, self._power) if self._power else values.astype(float)
-
-    def nearest(self, count: int) -> tuple[Indices, Floats]:
-        """Each row's best columns; -1 and -inf where its links run out."""
-        n = self._block.shape[0]
-        found, best = np.full((n, count), -1), np.full((n, count), -np.inf)
-        if not sparse.issparse(self._block):
-            values, everyone = self.matrix(), np.arange(n)
-            for rank in range(count):
-                found[:, rank], best[:, rank] = values.argmax(axis=1), values.max(axis=1)
-                values[everyone, found[:, rank]] = -np.inf
-        else:
-            links = self._block[:, self.columns].tocoo()
-            values = _matrices.similarities(links.data, self._power) if self._power else links.data
-            order = np.lexsort((links.col, -values, links.row))
-            ranks = np.arange(len(order)) - links.row[order].searchsorted(links.row[order])
-            order, ranks = order[ranks < count], ranks[ranks < count]
-            found[links.row[order], ranks] = links.col[order]
-            best[links.row[order], ranks] = values[order]
-        return np.where(best > -np.inf, found, -1), best
 
 
 def stacked(top: Any, bottom: Any, may_be_ragged: bool = False) -> Any:

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from . import _affinities, _core, _input
 from ._affinities import Scale, Source
+from ._batches import Batches
 from ._call import Call
 from ._constraints import Constraints
 from ._extraction import to_result
-from ._pairs import Batches, stacked
+from ._pairs import stacked
 from ._result import Clustering
 from ._settings import Settings
 from ._types import Floats, Indices

@@ -1,18 +1,17 @@
 """The memory limit: what it counts, how it is found, and what passing it says."""
 
 import json
-import mmap
 import platform
 import subprocess
 import sys
 import tracemalloc
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import peak_memory
 import pytest
 from brute_force import blobs
 from processes import on_linux, output_of
+from scipy import sparse
 
 import affinityprop as ap
 from affinityprop import _resources
@@ -47,26 +46,43 @@ def test_predict_keeps_to_max_memory(estimator):
         model.set_params(max_memory=100, affinity="cosine").predict(points)
 
 
-def hoarding():
-    kept = []
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_predict_on_precomputed_rows_keeps_to_max_memory(form):
+    matrix = np.random.default_rng(0).uniform(1, 2, (10_000, 100))
+    np.fill_diagonal(matrix, 0)
+    model = ap.AffinityPropagation(affinity="distances", n_clusters=80).fit(matrix[:100])
+    rows, expected = form(matrix), matrix[:, model.cluster_centers_indices_].argmin(axis=1)
+    tracemalloc.start()
+    labels = model.set_params(max_memory=matrix.nbytes / 4).predict(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < matrix.nbytes / 4
+    assert np.array_equal(labels, expected)
+    with pytest.raises(MemoryError, match="converted copy"):
+        model.predict(rows.astype(int))
 
-    def keep(progress):
-        if progress.iteration < 4:
-            # Fresh private pages: malloc may reuse what earlier tests freed, without any growth.
-            kept.append(np.frombuffer(mmap.mmap(-1, 4 * 10**7, access=mmap.ACCESS_COPY)))
-            kept[-1].fill(1)
 
-    return ap.cluster(blobs(300), convergence_iter=1000, max_memory=5e7, callback=keep)
+# In a new process: one that has freed memory can hand it back, and so need not grow at all.
+HOARDING = """
+from concurrent.futures import ThreadPoolExecutor
+kept = []
+def keep(progress):
+    if progress.iteration < 4:
+        kept.append(np.ones(5 * 10**6))
+def hoard():
+    try:
+        print(ap.cluster(X[:300], convergence_iter=1000, max_memory=5e7, callback=keep).converged)
+    except MemoryError as error:
+        print(error)
+"""
 
 
 def test_memory_that_the_core_does_not_allocate_counts_too():
-    with pytest.raises(MemoryError, match="max_memory is 50 MB"):
-        hoarding()
+    assert "max_memory is 50 MB" in output_of(HOARDING + "hoard()")
 
 
 def test_a_call_on_another_thread_does_not_pay_for_the_rest_of_the_process():
-    with ThreadPoolExecutor(1) as pool:
-        assert pool.submit(hoarding).result().converged
+    assert output_of(HOARDING + "ThreadPoolExecutor(1).submit(hoard).result()") == "True\n"
 
 
 @pytest.mark.parametrize(
