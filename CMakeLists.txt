@@ -107,6 +107,8 @@ if(SKBUILD)
   file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${bindings})
   target_link_libraries(_core PRIVATE affinityprop)
+  # Unlike pybind11's own way to take the GIL, Python's is safe while the interpreter exits.
+  target_compile_definitions(_core PRIVATE PYBIND11_SIMPLE_GIL_MANAGEMENT)
   # Bindings hold no hot loop, and are the slowest part to compile.
   if(NOT MSVC)
     target_compile_options(_core PRIVATE -O1)

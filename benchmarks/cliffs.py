@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 import affinityprop as ap
 
 # Takes points and their weights or None, and returns the call to time.
-Feature = Callable[[np.ndarray, Any], Callable[[], object]]
+type Feature = Callable[[np.ndarray, Any], Callable[[], object]]
 KINDS = ("plain", "copies", "ties", "skewed weights", "far clumps")
 
 

@@ -12,7 +12,7 @@ from scipy import sparse
 
 import affinityprop as ap
 
-Case = tuple[Any, dict[str, Any]]
+type Case = tuple[Any, dict[str, Any]]
 
 
 def letter(folder: Path | None) -> Case:

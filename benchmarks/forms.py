@@ -13,7 +13,7 @@ from sklearn.metrics import euclidean_distances
 
 import affinityprop as ap
 
-Rows = Iterator[tuple[str, str, float, float]]
+type Rows = Iterator[tuple[str, str, float, float]]
 
 
 def seconds(call, *arguments, **options) -> float:

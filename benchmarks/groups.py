@@ -17,7 +17,7 @@ from sklearn.neighbors import kneighbors_graph
 import affinityprop as ap
 
 # A name, the points, and the accepted labellings, in which 0 marks noise.
-Labelled = tuple[str, np.ndarray, np.ndarray]
+type Labelled = tuple[str, np.ndarray, np.ndarray]
 
 
 def affinity(X: np.ndarray) -> str:

@@ -8,12 +8,10 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from sklearn.datasets import load_digits
-
-T = TypeVar("T")
 
 # The peers run with the settings that "auto" starts from.
 SKLEARN_SETTINGS = {"damping": 0.9, "convergence_iter": 100, "max_iter": 2000, "random_state": 0}
@@ -57,7 +55,7 @@ def points(name: str, folder: Path | None) -> np.ndarray:
     return np.load(folder / f"{name}.npz")["X"]
 
 
-def timed(call: Callable[[], T], repeats: int = 5, patience: float = 3.0) -> tuple[float, T]:
+def timed[T](call: Callable[[], T], repeats: int = 5, patience: float = 3.0) -> tuple[float, T]:
     """The best time of up to `repeats` calls, stopping after `patience` seconds, and the result."""
     times: list[float] = []
     while len(times) < repeats and sum(times) < patience:
@@ -67,7 +65,7 @@ def timed(call: Callable[[], T], repeats: int = 5, patience: float = 3.0) -> tup
     return min(times), result
 
 
-def _measure(prepare: Callable[..., Callable[[], T]], *arguments: Any) -> tuple[float, float, T]:
+def _measure[T](prepare: Callable[..., Callable[[], T]], *arguments: Any) -> tuple[float, float, T]:
     warnings.simplefilter("ignore")
     call = prepare(*arguments)
     time.sleep(0.3)  # BLAS threads spin for a while after their last job.
@@ -78,7 +76,7 @@ def _measure(prepare: Callable[..., Callable[[], T]], *arguments: Any) -> tuple[
     return seconds, peak - before, result
 
 
-def measured(prepare: Callable[..., Callable[[], T]], *arguments: Any) -> tuple[float, float, T]:
+def measured[T](prepare: Callable[..., Callable[[], T]], *arguments: Any) -> tuple[float, float, T]:
     """Seconds, peak bytes beyond the input, and the result of `prepare(*arguments)()`.
 
     It runs in a fresh process, on Linux.

@@ -15,7 +15,7 @@ from sklearn.metrics import pair_confusion_matrix
 
 import affinityprop as ap
 
-Rows = Iterator[list[object]]
+type Rows = Iterator[list[object]]
 # Seconds after which an exact solver is stopped.
 PATIENCE = 12
 

@@ -18,7 +18,7 @@ from sklearn.metrics import euclidean_distances
 
 import affinityprop as ap
 
-Rows = Iterator[list[object]]
+type Rows = Iterator[list[object]]
 
 
 def seconds_an_iteration(data: Any, **options: Any) -> tuple[float, ap.Clustering]:

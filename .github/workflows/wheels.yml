@@ -14,10 +14,10 @@ jobs:
     name: Every test, the sanitizers and the linters
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
-          python-version: "3.12"
+          python-version-file: .python-version
       - run: bash .ci/run
 
   # cibuildwheel tests each wheel. Its settings are in pyproject.toml.
@@ -29,13 +29,13 @@ jobs:
       matrix:
         os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2022]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
-          python-version: "3.12"
-      - run: pip install "cibuildwheel~=3.0"
+          python-version-file: .python-version
+      - run: pip install "cibuildwheel~=4.4"
       - run: cibuildwheel
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v5
         with:
           name: wheels-${{ matrix.os }}
           path: wheelhouse/*.whl
@@ -55,10 +55,10 @@ jobs:
       SKBUILD_BUILD_DIR: build/release
       SKBUILD_CMAKE_DEFINE: AFFINITYPROP_TESTS=ON
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
-          python-version: "3.12"
+          python-version-file: .python-version
       - run: pip install ".[test]"
       - run: ctest --test-dir build/release --build-config Release --verbose --no-tests=error
       - run: pytest -k "not installed_cmake_target"

@@ -1,13 +1,21 @@
 #pragma once
 
+#include <pybind11/functional.h>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
 #include "affinityprop/affinityprop.hpp"
-#include "gil.hpp"
 
 namespace affinityprop::bindings {
+
+namespace py = pybind11;
+
+template <class Call>
+auto without_gil(Call&& call) {
+  const py::gil_scoped_release released;
+  return call();
+}
 
 /// A vector argument, converted to T if it is not that already.
 template <class T>

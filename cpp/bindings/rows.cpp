@@ -9,23 +9,15 @@ using Bounds = std::function<std::vector<Index>()>;
 /// Takes the shared message and each worker's own, and yields pairs of a worker and its reply.
 using Exchange = std::function<py::iterator(py::array, py::list)>;
 
-/// Null at the end.
-py::object next_of(const py::iterator& items) {
-  PyObject* item = nullptr;
-  enter_python([&] { item = PyIter_Next(items.ptr()); });
-  if (PyErr_Occurred()) throw py::error_already_set();
-  return py::reinterpret_steal<py::object>(item);
-}
-
 Team make_team(Bounds bounds, Exchange exchange) {
   return {std::move(bounds),
           [exchange = std::move(exchange)](Message shared, std::vector<Message> own,
                                            const Team::ReplySink& sink) {
-            const WithGil held;
+            const py::gil_scoped_acquire held;
             py::list arrays;
             for (Message& message : own) arrays.append(to_array(std::move(message)));
-            const py::iterator replies = exchange(to_array(std::move(shared)), arrays);
-            while (const py::object item = next_of(replies)) {
+            py::iterator replies = exchange(to_array(std::move(shared)), arrays);
+            for (const py::handle item : replies) {
               const auto reply = item.cast<std::pair<std::size_t, Bytes>>();
               without_gil([&] { sink(reply.first, view(reply.second)); });
             }
@@ -67,7 +59,7 @@ void bind_rows(py::module_& module) {
 
   py::class_<Team>(module, "Team").def(py::init(&make_team));
   module.def("split_rows", &split_rows);
-  module.def("from_team", &from_team, py::call_guard<WithoutGil>());
+  module.def("from_team", &from_team, py::call_guard<py::gil_scoped_release>());
   module.def("propagate_on",
              [](ClusterOptions& options, Team team, int workers, Index rows, Deal deal) {
                options.propagator = propagator_on(std::move(team), workers, rows, std::move(deal));

@@ -18,7 +18,7 @@ void bind_runtime(py::module_& module) {
   py::class_<Runtime, std::shared_ptr<Runtime>>(module, "Runtime")
       .def(py::init([](int threads, double max_memory, std::function<void()> tick) {
              return std::make_shared<Runtime>(threads, max_memory, [tick = std::move(tick)] {
-               const WithGil held;
+               const py::gil_scoped_acquire held;
                if (PyErr_CheckSignals() != 0) throw py::error_already_set();
                if (tick) tick();
              });

@@ -78,7 +78,7 @@ SimilarityPtr from_callable(Index size, std::function<Array<double>(py::array, p
   return from_function(
       size,
       [call = std::move(call)](Indices rows, Indices columns, double* out) {
-        const WithGil held;
+        const py::gil_scoped_acquire held;
         const Array<double> values = call(Array<Index>(rows.size(), rows.data()),
                                           Array<Index>(columns.size(), columns.data()));
         if (static_cast<std::size_t>(values.size()) != rows.size() * columns.size()) {

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from distributed import get_worker
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from . import _affinities, _core, _resources
 from ._types import Affinity, Floats
 
-Bytes: TypeAlias = NDArray[np.uint8]
+type Bytes = NDArray[np.uint8]
 
 
 class Rows:

@@ -45,7 +45,7 @@ _READERS: dict[str, Callable[[Any, _core.Runtime | None], Any]] = {
 }
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 # What a distance learns from the data as a whole, such as the columns' ranges.
-Scale = dict[str, Floats]
+type Scale = dict[str, Floats]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from numbers import Integral, Real
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from ._types import Seed
 
@@ -39,7 +38,7 @@ def seed(random_state: Seed) -> int:
     if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**64:
         return int(random_state)
     if random_state is None:
-        random_state = check_random_state(None)
+        return int.from_bytes(np.random.bytes(8), "little")  # noqa: NPY002, as np.random.seed must count.
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         return int.from_bytes(random_state.bytes(8), "little")
     raise ValueError(

@@ -65,8 +65,8 @@ class Borders:
         forced = LEAST_SEPARATION / (1 + pull)
         return *sides, np.where(is_no_group, forced, np.maximum(separation, LEAST_SEPARATION))
 
-    def merged(self, labels: Indices) -> "Borders":
-        count, first, second = labels.max() + 1, labels[self.first], labels[self.second]
+    def merged(self, labels: Indices) -> Borders:
+        count, first, second = int(labels.max()) + 1, labels[self.first], labels[self.second]
         first, second, across, inside = _summed(first, second, self.across, count)
         return Borders(
             first,
@@ -126,7 +126,7 @@ def _summed(
     inside = _totals(sums, np.where(crosses, count, first), count + 1)[:-1]
     low, high = np.sort([first[crosses], second[crosses]], axis=0).astype(np.int64)
     keys, border = np.unique(low * count + high, return_inverse=True)
-    return *np.divmod(keys, count), _totals(sums[crosses], border, len(keys)), inside
+    return keys // count, keys % count, _totals(sums[crosses], border, len(keys)), inside
 
 
 def _totals(sums: Floats, labels: Indices, count: int) -> Floats:

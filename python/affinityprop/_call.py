@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,9 +10,7 @@ from . import _arguments, _constraints, _core, _input, _resources
 from ._affinities import Source
 from ._progress import Reporter
 from ._settings import Settings
-
-if TYPE_CHECKING:
-    from ._dask import Team
+lazy from ._dask import Team
 
 
 class Call:
@@ -44,7 +42,7 @@ class Call:
             self.__exit__()
             raise
 
-    def __enter__(self) -> "Call":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -56,8 +54,6 @@ class Call:
         settings, tick = self.settings, self.reporter.on_tick
         affinity, power, threads = settings.affinity, settings.power, settings.n_threads
         if settings.client is not None:
-            from ._dask import Team
-
             self._team = Team(data, affinity, power, settings, tick)
             data = self._team.data
         # A callable need not be thread-safe, and threads would only wait for a remote matrix.

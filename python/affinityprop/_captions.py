@@ -1,15 +1,13 @@
 """Puts names on a picture so that they do not overlap."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.collections import LineCollection
+lazy from sklearn.isotonic import isotonic_regression
 
 from ._types import Floats
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 # Lengths are in typographic points.
@@ -56,9 +54,6 @@ def beside_points(ax: Axes, places: Floats, texts: list[str], colours: Floats) -
 
 def along_sides(ax: Axes, ticks: Floats, texts: list[str], side: float) -> None:
     """Names rows and columns of a square picture. Crowded names move apart, on leader lines."""
-    from matplotlib.collections import LineCollection
-    from sklearn.isotonic import isotonic_regression
-
     ax.set_xticks(ticks, texts, rotation=90, fontsize=_FONT, **AS_TYPED)
     ax.set_yticks(ticks, texts, fontsize=_FONT, **AS_TYPED)
     ax.tick_params(length=0, pad=_LEADER + 2)

@@ -93,7 +93,7 @@ def _column_numbers(data: Any, name: Any, column: nw.Series[Any], runtime: Runti
     try:
         if not is_text and array.dtype.kind == "O":
             return array.astype(np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise ValueError(f"column {name!r} of data is not numeric ({column.dtype}): drop or encode it")
 

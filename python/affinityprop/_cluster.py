@@ -140,4 +140,4 @@ def cluster(
 def _warn_if_all_alone(call: Call, result: Clustering) -> None:
     if result.n_clusters == np.count_nonzero(call.given.weights):
         largest = (result.similarity - result.margin)[result.exemplars].max()
-        _mistakes.warn_about_preference(result.preference, largest)
+        _mistakes.warn_about_preference(result.preference, float(largest))

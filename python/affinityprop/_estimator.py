@@ -1,7 +1,7 @@
 """The estimator and the function of scikit-learn, on top of `cluster`."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +20,7 @@ from ._settings import is_per_point
 from ._types import Affinity, Floats, Indices, Seed
 
 
-def _takes_points(model: "AffinityPropagation") -> bool:
+def _takes_points(model: AffinityPropagation) -> bool:
     return not _affinities.is_precomputed(model.affinity)
 
 
@@ -110,7 +110,7 @@ class AffinityPropagation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Nea
         y: object = None,
         sample_weight: ArrayLike | None = None,
         preference: ArrayLike | None = None,
-    ) -> "AffinityPropagation":
+    ) -> Self:
         """Clusters `X`, and ignores `y`.
 
         `sample_weight` and `preference` may be given here, in place of the constructor's, so that
@@ -133,7 +133,7 @@ class AffinityPropagation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Nea
         y: object = None,
         sample_weight: ArrayLike | None = None,
         preference: ArrayLike | None = None,
-    ) -> "AffinityPropagation":
+    ) -> Self:
         """Adds the points `X`, and changes no earlier exemplar or label. The first call is `fit`.
 
         New points join old clusters or form new ones, within any limit, and at the first fit's
@@ -183,7 +183,7 @@ class AffinityPropagation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Nea
         own = {name: getattr(self, name) for name in _KEYWORDS}
         return own | {name: value for name, value in given.items() if value is not None}
 
-    def _show(self, result: Clustering) -> "AffinityPropagation":
+    def _show(self, result: Clustering) -> Self:
         self.result_ = result
         self.labels_ = result.labels
         self.n_iter_ = result.n_iter
@@ -245,7 +245,7 @@ def _silhouette(
     if result.n_clusters < 2:
         return 0.0
     own = result.similarity[result.exemplars]
-    top = 0 if power else max(result.similarity.max(), best.max())
+    top = 0 if power else float(np.maximum(result.similarity.max(), best.max()))
     with np.errstate(invalid="ignore"):
         scores = np.nan_to_num(1 - ((top - best[:, 0]) / (top - best[:, 1])) ** (1 / (power or 1)))
     # Were exemplars to count, a cluster for each point would be perfect.

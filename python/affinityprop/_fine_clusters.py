@@ -55,7 +55,8 @@ def fine_clusters(
     exemplars = np.sort(near.rows[fields["exemplars"]])
 
     def by_row(values: Floats) -> Floats:
-        return np.append(values, -np.inf)[near.of_row]
+        padded: Floats = np.append(values, -np.inf)
+        return padded[near.of_row]
 
     labels, best, second = _listed_exemplars(near, offers, exemplars, own)
     labels, best, second = labels[near.of_row], by_row(best), by_row(second)

@@ -1,6 +1,6 @@
 """Gower's distance, for tables of numbers and categories with missing values."""
 
-from datetime import date, datetime, time, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -46,7 +46,8 @@ def cells(data: Any, runtime: _core.Runtime | None = None) -> Cells:
             place = _tables.place(data, column.index(infinity), j)
             raise ValueError(f"data contains infinity at {place}")
     if (is_void := np.equal(table, np.array(None)).all(axis=1)).any():
-        raise ValueError(f"data has no value at all in {_tables.place(data, is_void.argmax())}")
+        place = _tables.place(data, int(is_void.argmax()))
+        raise ValueError(f"data has no value at all in {place}")
     return table
 
 
@@ -66,7 +67,7 @@ def _cell(value: Any, is_category: bool) -> float | str | None:
         return str(value).removesuffix(".0") if is_category else float(value)
     if isinstance(value, date) and not is_category:
         moment = value if isinstance(value, datetime) else datetime.combine(value, time())
-        return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     if isinstance(value, timedelta) and not is_category:
         return value.total_seconds()
     return str(value)

@@ -1,13 +1,14 @@
 """Graphs whose points have names: tables of pairs, and networkx graphs."""
 
 import sys
-from collections.abc import Sized
+from collections.abc import Mapping, Sized
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+lazy import pandas as pd
 
 from . import _checks, _core, _resources, _tables
 from ._types import Floats, Indices
@@ -19,7 +20,7 @@ class NamedGraph(sparse.csr_array):
     names: Any = None
     is_directed = False
 
-    def _with_data(self, *arguments: Any, **options: Any) -> "NamedGraph":
+    def _with_data(self, *arguments: Any, **options: Any) -> NamedGraph:
         """SciPy makes copies and functions of the values here, and those keep the names."""
         graph: NamedGraph = super()._with_data(*arguments, **options)
         graph.names, graph.is_directed = self.names, self.is_directed
@@ -80,8 +81,6 @@ def from_pairs(table: Any, *, directed: bool = False, distances: bool = False) -
     distances
         Smaller values are closer, so they are negated.
     """
-    import pandas as pd
-
     frame = _pandas_frame(table)
     if not len(frame):
         raise ValueError("table is empty")
@@ -111,13 +110,11 @@ def _graph(rows: Indices, columns: Indices, values: Floats, n: int, directed: bo
 
 
 def _pandas_frame(table: Any) -> Any:
-    import pandas as pd
-
     if isinstance(table, pd.Series) and table.index.nlevels == 2:
         return table.reset_index(allow_duplicates=True)
-    if isinstance(table, dict):
+    if isinstance(table, Mapping):
         if not all(isinstance(key, tuple) for key in table):
-            return pd.DataFrame(table)
+            return pd.DataFrame(dict(table))
         table = [(*pair, value) for pair, value in table.items()]
     table = _tables.gathered(table)
     if _tables.is_table(table):
@@ -156,8 +153,6 @@ def _ids(column: Any) -> Any:
 
 
 def _values(frame: Any, distances: bool) -> Floats:
-    import pandas as pd
-
     sign = -1.0 if distances else 1.0
     if frame.shape[1] == 2:
         return np.full(len(frame), sign)
@@ -182,7 +177,7 @@ def _require_ids(frame: Any, codes: NDArray[Any], names: Any) -> None:
     if codes.min() < 0:
         raise ValueError(f"table has a missing id at {place_of(-1)}")
     if names.dtype.kind in "OU" and (empty := np.flatnonzero(names.isin([""]))).size:
-        raise ValueError(f"table has an empty id at {place_of(empty[0])}")
+        raise ValueError(f"table has an empty id at {place_of(int(empty[0]))}")
     if "mixed" not in names.inferred_type:
         return
     seen: dict[str, int] = {}

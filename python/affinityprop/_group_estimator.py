@@ -1,6 +1,6 @@
 """The scikit-learn estimator on top of `groups`."""
 
-from typing import Any
+from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
@@ -46,9 +46,7 @@ class ExemplarGroups(NearestExemplar):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(
-        self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> "ExemplarGroups":
+    def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Groups `X`, and ignores `y`."""
         X = self._validated(X, reset=True)
         self.result_ = groups(X, sample_weight=sample_weight, **self.get_params(deep=False))

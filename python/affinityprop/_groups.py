@@ -1,10 +1,11 @@
 """Natural groups, as unions of clusters."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy import pandas as pd
 
 from . import _affinities, _arguments, _tree
 from ._call import Call
@@ -15,9 +16,6 @@ from ._neighborhoods import lengths, neighborhoods
 from ._result import Clustering, as_index
 from ._settings import Settings
 from ._types import Affinity, Floats, Indices, Seed
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,7 +56,7 @@ class Grouping:
             raise IndexError(f"g must be a label from 0 to {self.n_groups - 1}, not {g}")
         return g
 
-    def cut(self, k: int) -> "Grouping":
+    def cut(self, k: int) -> Grouping:
         """The `k` groups that are left before the tree's last `k - 1` merges."""
         if not 1 <= (_arguments.count("k", k) or 0) <= self.clusters.n_clusters:
             raise ValueError(
@@ -67,16 +65,14 @@ class Grouping:
             )
         return _cut(self.clusters, self.linkage, k)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each point: its group as `label`, its `cluster`, and that cluster's columns."""
         frame = self.clusters.to_frame().rename(columns={"label": "cluster"})
         frame.insert(frame.columns.get_loc("cluster"), "label", self.labels)
         return frame
 
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> pd.DataFrame:
         """A row for each group: its first exemplar, its size and its number of clusters."""
-        import pandas as pd
-
         columns = self._summary(as_index(self.clusters._names()).to_flat_index())
         return pd.DataFrame(columns, index=pd.RangeIndex(self.n_groups, name="label"))
 

@@ -47,7 +47,7 @@ def read(
     *,
     sample_weight: Any = None,
     preference: Any = None,
-    team: "Team | None" = None,
+    team: Team | None = None,
 ) -> Input:
     """Checks everything, and warns of the usual mistakes."""
     data = _tables.gathered(data)

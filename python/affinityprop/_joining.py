@@ -91,7 +91,7 @@ class _Linked:
         links = sparse.triu(self.graph, 1)
         return links.row, links.col, self.volumes[links.row] * self.volumes[links.col] / links.data
 
-    def merged(self, labels: Indices) -> "_Linked":
+    def merged(self, labels: Indices) -> _Linked:
         return _Linked(
             contracted(self.graph, labels), np.bincount(labels, self.volumes).astype(float)
         )
@@ -107,7 +107,7 @@ class _TinyComponents:
     def pairs(self) -> tuple[Indices, Indices, Floats]:
         return self.tiny[:-1:2], self.tiny[1::2], np.full(len(self.tiny) // 2, 1.001)
 
-    def merged(self, labels: Indices) -> "_TinyComponents":
+    def merged(self, labels: Indices) -> _TinyComponents:
         return _TinyComponents(self.parts.merged(labels), np.unique(labels[self.tiny]))
 
 
@@ -128,6 +128,6 @@ class _Apart:
         (first, second), once = np.unique(ends, axis=1, return_index=True)
         return first, second, -best[order[once], 0]
 
-    def merged(self, labels: Indices) -> "_Apart":
+    def merged(self, labels: Indices) -> _Apart:
         kept = np.unique(labels, return_index=True)[1]
         return _Apart(self.exemplars[kept], self.similarity, self.runtime)

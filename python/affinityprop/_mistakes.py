@@ -2,14 +2,13 @@
 
 import math
 import os
-import sys
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning
+lazy from sklearn.exceptions import ConvergenceWarning
 
 from . import _graphs, _tables
 from ._affinities import Source
@@ -19,10 +18,7 @@ from ._types import Affinity, Floats, Indices
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warns at the caller's line, however deep in the package this is."""
-    level, frame, package = 1, sys._getframe(), os.path.dirname(__file__) + os.sep
-    while frame.f_back and frame.f_code.co_filename.startswith(package):
-        level, frame = level + 1, frame.f_back
-    warnings.warn(message, category, stacklevel=level)
+    warnings.warn(message, category, skip_file_prefixes=(os.path.dirname(__file__) + os.sep,))
 
 
 def _spread_sample(n: int, size: int = 48) -> Indices:
@@ -65,7 +61,7 @@ def _links_look_like_distances(graph: sparse.csr_array, similarity: Similarity) 
         links = links[links != row]
         near = np.append(row, links[_spread_sample(len(links), 16)])
         block = similarity.block(near, near)
-        if block.diagonal().max() > 1e-3 * max(block.max(), 0):
+        if block.diagonal().max() > 1e-3 * block.max(initial=0):
             return False
         is_link = (block > -np.inf) & ~np.eye(len(near), dtype=bool)
         block[~is_link] = np.nan

@@ -112,7 +112,7 @@ def lengths(near: Neighborhoods, diagonal: Floats, power: float | None) -> Float
     """How far each link's similarity lies below that of copies, as a distance."""
     best, is_link = near.similarities[:, 0], near.strengths > 0
     own = diagonal[near.rows]
-    own = np.where((own >= best) & (own > -np.inf), own, max(best.max(), 0))
+    own = np.where((own >= best) & (own > -np.inf), own, best.max(initial=0))
     depths = np.where(is_link, (own[:, None] + own[near.neighbors]) / 2 - near.similarities, 0)
     depths = np.maximum(depths, 0) ** (1 / (power or 1))
     depths /= depths.max() or 1

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+lazy from sklearn.decomposition import PCA
+lazy from sklearn.feature_extraction.text import TfidfVectorizer
 
 from . import _checks, _tables
 from ._types import Floats
@@ -42,20 +44,16 @@ def _features(X: Any) -> Any:
             raise
         if not all(isinstance(item, str | set | frozenset) for item in items.flat):
             raise
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
     return sparse.csr_array(TfidfVectorizer(analyzer=_parts_of).fit_transform(items.flat))
 
 
 def _parts_of(item: Any) -> list[str]:
     if isinstance(item, str):
-        return [*item, *map(str.__add__, f" {item}", f"{item} ")]
+        return [*item, *map(str.__add__, f" {item}", f"{item} ", strict=True)]
     return list(map(repr, item)) or [""]
 
 
 def _principal_components(points: Any) -> Floats:
-    from sklearn.decomposition import PCA
-
     n = points.shape[0]
     if sparse.issparse(points):
         # Features that no point has would cost the solver memory, and change nothing.

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+lazy from tqdm.auto import tqdm
+
 from . import _core
 
 
@@ -28,8 +30,6 @@ class Reporter:
 
     def begin(self, phase: str) -> None:
         if self._verbose:
-            from tqdm.auto import tqdm
-
             self.close()
             layout = None if phase == "messages" else "{desc}: {elapsed}"
             self._bar = tqdm(desc=phase, bar_format=layout)

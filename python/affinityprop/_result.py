@@ -1,15 +1,13 @@
 """What a call returns."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from ._html import counted, largest_rows
 from ._types import Floats, Indices
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -112,13 +110,11 @@ class Clustering:
             raise IndexError(f"k must be a label from 0 to {self.n_clusters - 1}, not {k}")
         return np.flatnonzero(self.labels == k)
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each point, under its name. Needs pandas.
 
         Strings show as `text` and `exemplar_text`. An outlier's exemplar is missing.
         """
-        import pandas as pd
-
         is_exemplar = np.zeros(len(self.labels), bool)
         is_exemplar[self._exemplar_rows()] = True
         columns = {
@@ -133,13 +129,11 @@ class Clustering:
             columns = {"text": self._texts, "exemplar_text": exemplar_texts, **columns}
         return pd.DataFrame(columns, index=as_index(self._names()))
 
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> pd.DataFrame:
         """A row for each cluster: its exemplar, size, and mean and worst similarity. Needs pandas.
 
         For strings, `exemplar_text` shows the exemplar. Outliers are left out.
         """
-        import pandas as pd
-
         columns = self._summary(as_index(self._exemplar_names()).to_flat_index())
         return pd.DataFrame(columns, index=pd.RangeIndex(self.n_clusters, name="label"))
 
@@ -206,7 +200,7 @@ class SiteChoice(Clustering):
     _site_names: Any = None
     _site_texts: Any = None
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each customer, with its site as `exemplar`. Needs pandas."""
         return super().to_frame().drop(columns="is_exemplar")
 
@@ -225,9 +219,7 @@ class SiteChoice(Clustering):
         return self._html("Sites", "customer", "open site", f"cost {-self.net_similarity:.6g}")
 
 
-def as_index(names: Any) -> "pd.Index":
-    import pandas as pd
-
+def as_index(names: Any) -> pd.Index:
     if isinstance(names, pd.Index):
         return names
     is_loose = isinstance(names, np.ndarray) and names.dtype == object
@@ -236,8 +228,6 @@ def as_index(names: Any) -> "pd.Index":
 
 def _by_label(values: Any, labels: Indices) -> Any:
     """Each point's value of its cluster, missing for an outlier."""
-    import pandas as pd
-
     if labels.min() >= 0:
         return values[labels]
     # Nullable types keep integers whole.

@@ -1,6 +1,6 @@
 """Trees of merges in SciPy's format: with m leaves, merge j makes node m + j."""
 
-from typing import Protocol, TypeVar
+from typing import Protocol, Self
 
 import numpy as np
 from scipy import sparse
@@ -30,16 +30,13 @@ def roots(tree: Floats, k: int) -> Indices:
     return root[:m]
 
 
-Kind = TypeVar("Kind", bound="Parts")
-
-
 class Parts(Protocol):
     """Sets that can be merged."""
 
     def pairs(self) -> tuple[Indices, Indices, Floats]:
         """The pairs that may merge, each once, and at what height."""
 
-    def merged(self: Kind, labels: Indices) -> Kind:
+    def merged(self, labels: Indices) -> Self:
         """A part for each label."""
 
 
@@ -52,7 +49,7 @@ class Forest:
         # For each merge, a leaf of either side.
         self._ends: list[list[int]] = []
 
-    def grow(self, parts: Kind, limit: float = np.inf) -> tuple[Kind, Floats]:
+    def grow[Kind: Parts](self, parts: Kind, limit: float = np.inf) -> tuple[Kind, Floats]:
         """Merges, in rounds, the parts that are each other's first choice, up to a height.
 
         Returns what is left, and the merges' heights in rising order.

@@ -1,12 +1,12 @@
 """Type aliases shared by the package."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Indices: TypeAlias = NDArray[np.signedinteger[Any]]
-Affinity: TypeAlias = str | Callable[[Any, Any], ArrayLike]
-Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+type Floats = NDArray[np.floating[Any]]
+type Indices = NDArray[np.signedinteger[Any]]
+type Affinity = str | Callable[[Any, Any], ArrayLike]
+type Seed = int | np.random.RandomState | np.random.Generator | None

@@ -5,26 +5,24 @@ point, and defaults to the data's own names or strings. Names are shown as typed
 included, up to 32 characters.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
+lazy from matplotlib import colormaps
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.collections import LineCollection
+lazy from scipy.cluster import hierarchy
 
 from . import _captions, _matrices, _plane, _tables
 from ._captions import AS_TYPED
 from ._html import counted
 from ._result import Clustering, SiteChoice
 from ._types import Floats, Indices
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from ._hierarchy import Hierarchy
+lazy from ._hierarchy import Hierarchy
 
 __all__ = ["clusters", "convergence", "dendrogram", "heatmap", "path"]
 
@@ -47,9 +45,6 @@ def clusters(X: Any, result: Any, *, names: Any = None, ax: Axes | None = None) 
     places, axis_names, is_map = _plane.coordinates(X, n, fine._affinity == "haversine")
     centres, names = places[fine.exemplars], _names(names, fine, n)
     ax = _axes(ax, _ROOMY if is_map or names is not None else None)
-    from matplotlib import colormaps
-    from matplotlib.collections import LineCollection
-
     palette = colormaps["tab10"](np.arange(10))
     if not is_in.all():
         palette = np.delete(palette, 7, axis=0)  # Grey.
@@ -60,9 +55,8 @@ def clusters(X: Any, result: Any, *, names: Any = None, ax: Axes | None = None) 
     if is_map:
         # The short way round, which may leave the picture.
         spokes[:, 1, 0] -= 360 * np.round((spokes[:, 1, 0] - spokes[:, 0, 0]) / 360)
-        ax.set_aspect(
-            1 / np.cos(np.radians(min(abs(places[:, 1].min() + places[:, 1].max()) / 2, 70)))
-        )
+        latitude = float(places[:, 1].min() + places[:, 1].max()) / 2
+        ax.set_aspect(1 / np.cos(np.radians(min(abs(latitude), 70))))
     width, tints = np.clip(20 / np.sqrt(n), 0.25, 1), colours[fine.labels[joined]]
     ax.add_collection(LineCollection(spokes, colors=tints, lw=width, alpha=0.45, zorder=1), False)
     size, tints = np.clip(8000 / n, 0.4, 20), colours[fine.labels[is_in]]
@@ -146,8 +140,6 @@ def heatmap(S: Any, result: Any, *, names: Any = None, ax: Axes | None = None) -
 
 def dendrogram(tree: Any, *, names: Any = None, ax: Axes | None = None) -> Axes:
     """The top of a `Hierarchy` or a `Grouping`, down to 40 branches, with exemplars and sizes."""
-    from scipy.cluster import hierarchy
-
     if not len(tree.linkage):
         raise ValueError("tree has a single leaf, so there are no merges to draw")
     fine = getattr(tree, "clusters", None)

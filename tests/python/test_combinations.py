@@ -114,7 +114,7 @@ def check_updates(job):
         return
     ends = np.unique([*job.random.integers(2, job.n, 2), job.n])
     labels = exemplars = []
-    for rows in map(slice, [0, *ends], ends):
+    for rows in map(slice, [0, *ends[:-1]], ends, strict=True):
         preference = job.options["preference"]
         preference = np.maximum(preference[rows], -1e3) if np.ndim(preference) else preference
         model.partial_fit(job.form.rows(rows), sample_weight=weights[rows], preference=preference)

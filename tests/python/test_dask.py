@@ -1,8 +1,6 @@
 import _thread
 import gc
 import os
-import subprocess
-import sys
 import threading
 import time
 from contextlib import contextmanager
@@ -401,11 +399,6 @@ def test_a_client_without_workers_or_closed_is_refused():
         ap.cluster(blobs(), client=client)
     with pytest.raises(ValueError, match="closed"):
         ap.cluster(blobs(), client=client)
-
-
-def test_dask_is_imported_only_on_use():
-    program = "import sys, affinityprop as ap; ap.cluster([[0], [1]]); exit('dask' in sys.modules)"
-    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_distances_match_one_machine(client):

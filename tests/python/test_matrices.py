@@ -2,6 +2,7 @@
 
 import pickle
 import tracemalloc
+from types import MappingProxyType
 
 import networkx
 import numpy as np
@@ -124,6 +125,7 @@ def columns(rows):
         lambda rows: pd.DataFrame(rows).astype({0: "category", 1: "category", 2: "Float32"}),
         columns,
         lambda rows: {row[:2]: row[2] for row in rows},
+        lambda rows: MappingProxyType({row[:2]: row[2] for row in rows}),
         lambda rows: pd.DataFrame(rows).set_index([0, 1])[2],
         lambda rows: pl.DataFrame(columns(rows)),
         lambda rows: pa.table(columns(rows)),

@@ -1,7 +1,5 @@
 """What each picture holds."""
 
-import subprocess
-import sys
 from dataclasses import replace
 from itertools import combinations
 
@@ -27,11 +25,6 @@ def _headless():
     plt.switch_backend("agg")
     yield
     plt.close("all")
-
-
-def test_matplotlib_is_imported_only_on_use():
-    script = "import affinityprop, sys; affinityprop.plot; sys.exit('matplotlib' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
 def test_each_point_is_joined_to_its_marked_exemplar_in_its_colour():

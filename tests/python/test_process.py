@@ -118,15 +118,14 @@ def run(_):
 expected = run(0)
 """)
     script = f"""
-import multiprocessing, os
-os.chdir({str(tmp_path)!r})
+import multiprocessing
 import job
 context = multiprocessing.get_context({method!r})
 multiprocessing.set_forkserver_preload(["job"])
 with context.Pool(1) as pool:
     print(pool.map_async(job.run, [0]).get(100) == [job.expected], job.expected[1])
 """
-    assert output_of(script, start="") == "True 2\n"
+    assert output_of(script, start="", PYTHONPATH=str(tmp_path)) == "True 2\n"
 
 
 @on_linux
@@ -200,3 +199,12 @@ def test_an_environment_variable_chooses_the_instruction_set():
     assert (
         output_of("print(ap._core.instruction_set())", AFFINITYPROP_ISA="baseline") == "baseline\n"
     )
+
+
+def test_scikit_learn_and_the_optional_libraries_are_imported_only_on_use():
+    script = """
+import sys
+ap.cluster(X, random_state=None), ap.groups(X), ap.plot
+print(sys.modules.keys() & {"dask", "matplotlib", "pandas", "sklearn", "tqdm"})
+"""
+    assert output_of(script) == "set()\n"
