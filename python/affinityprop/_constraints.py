@@ -10,6 +10,9 @@ import numpy as np
 from . import _affinities, _arguments, _core, _tables
 from ._types import Affinity
 
+# Scaling to unit length rounds, yet a vector's multiple is meant to meet a limit of 0.
+_ANGLE_ROUNDING = 1e-13
+
 
 @dataclass(frozen=True, kw_only=True)
 class Constraints:
@@ -99,6 +102,8 @@ def least_similarity(
                 'min_similarity, or affinity="distances" if data holds distances'
             )
         distance = max(float(distance), _single(distance) if is_single else 0)
+        if affinity in ("cosine", "correlation"):
+            distance += _ANGLE_ROUNDING
         if distance > 0 and power * math.log10(distance) > 249:
             raise ValueError(f"max_distance={distance:g} overflows at a power of {power:g}")
         return 0 - float(distance**power)

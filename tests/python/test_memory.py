@@ -49,7 +49,7 @@ def test_predict_keeps_to_max_memory(estimator):
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_predict_on_precomputed_rows_keeps_to_max_memory(form):
     matrix = np.random.default_rng(0).uniform(1, 2, (10_000, 100))
-    np.fill_diagonal(matrix, 0)
+    np.fill_diagonal(matrix, 1e-9)
     model = ap.AffinityPropagation(affinity="distances", n_clusters=80).fit(matrix[:100])
     rows, expected = form(matrix), matrix[:, model.cluster_centers_indices_].argmin(axis=1)
     tracemalloc.start()

@@ -116,6 +116,16 @@ def test_a_limit_is_met_by_the_same_number_in_single_precision():
         assert ap.cluster(data, affinity="precomputed", constraints=rules).n_clusters == 1
 
 
+@pytest.mark.parametrize("affinity", ["cosine", "correlation"])
+@pytest.mark.parametrize("form", [np.asarray, np.float32, sparse.csr_array])
+def test_multiples_of_a_vector_meet_a_limit_of_zero(affinity, form):
+    vectors = np.random.default_rng(0).normal(size=(20, 7))
+    points = form(np.concatenate([factor * vectors for factor in (1, 0.3, 7.7)]))
+    result = ap.cluster(points, affinity=affinity, constraints=Constraints(max_distance=0))
+    assert result.n_clusters == 20
+    assert (result.labels.reshape(3, 20) == result.labels[:20]).all()
+
+
 def test_a_limit_binds_rows_without_weight():
     weights = np.r_[1, 1, 0, np.ones(6)]
     rules = Constraints(max_distance=2)
