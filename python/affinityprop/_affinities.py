@@ -105,6 +105,7 @@ def has_scale(affinity: Affinity) -> bool:
 
 def checked(data: Any, affinity: Affinity, runtime: _core.Runtime | None = None) -> Any:
     """The data as an array or as sparse rows, fit for this affinity. Checking twice is harmless."""
+    data = _tables.gathered(data)
     if callable(affinity):
         return _checks.items(data, runtime)
     _arguments.choice("affinity", affinity, _READERS)

@@ -34,7 +34,7 @@ def floats(name: str, values: Any, runtime: Runtime | None = None, order: Any = 
     try:
         if isinstance(values, list | tuple) and values and runtime is not None:
             _room_for_floats(runtime, 8 * len(values) * np.size(values[0]))
-        given = array = np.asarray(values)
+        given = array = _tables.as_array(values)
         if array.dtype.kind not in "biufO":
             raise ValueError(f"its type is {array.dtype}")
         is_float = array.dtype.char in "fd" and array.dtype.isnative
@@ -201,7 +201,7 @@ def items(data: Any, runtime: Runtime | None = None) -> Any:
     if np.ma.is_masked(data):
         raise ValueError("data has masked values; fill or drop them first")
     if _tables.is_table(data):
-        data = nw.from_native(data, eager_only=True, allow_series=True).to_numpy()
+        data = _tables.as_array(data)
     try:
         # NumPy's own strings are all as wide as the longest, and turn any other value into text.
         is_text = isinstance(data, list | tuple) and any(isinstance(each, str) for each in data)

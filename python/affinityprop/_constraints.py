@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 
 from . import _affinities, _arguments, _core, _tables
@@ -118,10 +117,10 @@ def least_similarity(
 
 
 def _holds_float32(data: Any) -> bool:
-    if hasattr(data, "iloc"):
-        return any(dtype == np.float32 for dtype in np.ravel(np.array(data.dtypes, object)))
     if _tables.is_table(data):
-        return nw.Float32 in _tables.frame(data).schema.values()
+        head = _tables.frame(data).head(1)
+        of_each_type = {dtype: name for name, dtype in head.schema.items()}.values()
+        return any(head.get_column(name).to_numpy().dtype == np.float32 for name in of_each_type)
     return bool(getattr(data, "dtype", None) == np.float32)
 
 

@@ -44,7 +44,7 @@ def _column(data: Any) -> Any:
     if sparse.issparse(data):
         return None
     array = np.asarray(data)
-    return array if array.dtype.kind == "O" and array.ndim else None
+    return array if array.dtype.kind in "OUT" and array.ndim else None
 
 
 def _are_numbers(column: Any) -> bool:
@@ -94,8 +94,11 @@ def _mixed_cells(data: Any, runtime: Runtime | None) -> NDArray[np.object_] | No
         cells = cells[:, 0] if len(columns) == 1 else cells
     else:
         cells = _checks.items(data, runtime)
-    if cells.dtype.kind != "O" or (cells.ndim == 1 and _checks.is_vector(cells[0])):
+    if cells.dtype.kind != "O":
         return None
+    if cells.ndim == 1 and _checks.is_vector(cells[0]):
+        has_text = any(isinstance(each, str) for each in cells[0])
+        return np.array(cells.tolist(), object) if has_text else None
     return cells if cells.ndim <= 2 else None
 
 

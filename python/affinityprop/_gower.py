@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 from . import _blocks, _checks, _core, _tables
 from ._types import Floats, Indices
 
-Cells = NDArray[np.object_]
+type Cells = NDArray[np.object_]
 # With more levels in all, comparing codes in SciPy is as fast as the core is on an axis for each.
 _MOST_LEVELS = 100
 
@@ -65,6 +65,10 @@ def _cell(value: Any, is_category: bool) -> float | str | None:
     if isinstance(value, Real | Decimal):
         # A column of whole numbers turns to floats where one is missing.
         return str(value).removesuffix(".0") if is_category else float(value)
+    if isinstance(value, time) and not is_category:
+        value = datetime.combine(date(1970, 1, 1), value)
+    # A Period of pandas.
+    value = value if is_category else getattr(value, "start_time", value)
     if isinstance(value, date) and not is_category:
         moment = value if isinstance(value, datetime) else datetime.combine(value, time())
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -69,7 +69,8 @@ def from_pairs(table: Any, *, directed: bool = False, distances: bool = False) -
     """A sparse graph for `affinity="precomputed"`, from rows of (id, id, value) or (id, id).
 
     Ids are any values, and name the points in tables and plots. The graph's `names` lists them:
-    numbers in rising order, and others as they first appear. It needs pandas.
+    numbers in rising order, and others as they first appear. It needs pandas, and for a polars
+    table pyarrow.
 
     Parameters
     ----------
@@ -116,13 +117,12 @@ def _pandas_frame(table: Any) -> Any:
         if not all(isinstance(key, tuple) for key in table):
             return pd.DataFrame(dict(table))
         table = [(*pair, value) for pair, value in table.items()]
+    _tables.require_eager(table, "table")
     table = _tables.gathered(table)
     if _tables.is_table(table):
         return table if isinstance(table, pd.DataFrame) else _tables.frame(table).to_pandas()
     if isinstance(table, np.ndarray):
         return pd.DataFrame(table)
-    if hasattr(table, "collect"):
-        raise ValueError("table is lazy: pass table.collect()")
     if isinstance(table, str | bytes) or not np.iterable(table):
         raise ValueError(f"table must hold rows of pairs, not be {table!r}: read files with pandas")
     rows = list(table)

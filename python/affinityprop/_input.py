@@ -1,7 +1,7 @@
 """Reads a call's data, and the values that go with its rows."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -82,13 +82,10 @@ def length(data: Any) -> int:
     if shape:
         # A Dask collection may not know yet.
         return int(shape[0]) if isinstance(shape[0], Integral) else sys.maxsize
-    try:
-        return len(data)
-    except TypeError:
-        hint = ": pass data.collect()" if hasattr(data, "collect") else ""
-        raise ValueError(
-            f"data must be an array or a sequence, not {type(data).__name__}{hint}"
-        ) from None
+    _tables.require_eager(data)
+    if shape == () or not isinstance(data, Sized):
+        raise ValueError(f"data must be an array or a sequence, not {type(data).__name__}")
+    return len(data)
 
 
 def texts_of(rows: Any) -> Any:

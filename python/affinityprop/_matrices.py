@@ -56,7 +56,8 @@ def is_condensed(data: Any) -> bool:
     if isinstance(data, list | tuple):
         is_vector = bool(data) and np.isscalar(data[0]) and not isinstance(data[0], str)
     else:
-        is_vector = len(getattr(data, "shape", ())) == 1 and np.asarray(data).dtype.kind in "biuf"
+        array = _tables.as_array(data) if _tables.is_flat(data) else None
+        is_vector = array is not None and array.ndim == 1 and array.dtype.kind in "biuf"
     return is_vector and len(data) > 0 and math.isqrt(8 * len(data) + 1) ** 2 == 8 * len(data) + 1
 
 

@@ -74,7 +74,7 @@ class NearestExemplar(ClusterMixin, BaseEstimator):
         self._training = X
         if is_precomputed(self.affinity):
             self.__dict__.pop("cluster_centers_", None)
-            is_frame = _tables.is_table(X) and len(X.shape) == 2
+            is_frame = _tables.is_table(X) and not _tables.is_flat(X)
             self._column_labels = _tables.column_names(X) if is_frame else result.index
         else:
             self._keep_centers(X, result.exemplars)
@@ -197,4 +197,4 @@ def _is_lazy(data: Any) -> bool:
 def _is_flat(data: Any) -> bool:
     if isinstance(data, list | tuple):
         return bool(data) and not isinstance(data[0], list | tuple | np.ndarray)
-    return len(getattr(data, "shape", ())) == 1
+    return _tables.is_flat(data)

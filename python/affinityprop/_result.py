@@ -221,7 +221,8 @@ class SiteChoice(Clustering):
 
 def as_index(names: Any) -> pd.Index:
     if isinstance(names, pd.Index):
-        return names
+        # Or naming the index of a new table would rename that of the data.
+        return names.copy()
     is_loose = isinstance(names, np.ndarray) and names.dtype == object
     return pd.Index(names.tolist() if is_loose else names, tupleize_cols=False)
 

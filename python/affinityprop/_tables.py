@@ -20,17 +20,55 @@ def is_table(data: Any) -> bool:
     return type(data) is not np.ndarray and (is_into_dataframe(data) or is_into_series(data))
 
 
+def require_eager(data: Any, name: str = "data") -> None:
+    # A table may have a column of that name.
+    if hasattr(type(data), "collect"):
+        raise ValueError(f"{name} is lazy: pass {name}.collect()")
+
+
 def gathered(data: Any, client: Any = None) -> Any:
-    """A Dask DataFrame or Series as one of pandas; anything else as it is."""
-    is_lazy_table = hasattr(data, "__dask_graph__") and hasattr(data, "loc")
-    return data.compute(scheduler=client) if is_lazy_table else data
+    """A Dask table as one of pandas, and an Arrow array as a column; anything else as it is."""
+    if type(data) is np.ndarray:
+        return data
+    if hasattr(data, "__dask_graph__") and hasattr(data, "loc"):
+        return data.compute(scheduler=client)
+    require_eager(data)
+    is_arrow_array = isinstance(data, getattr(sys.modules.get("pyarrow"), "Array", ()))
+    return sys.modules["pyarrow"].chunked_array([data]) if is_arrow_array else data
 
 
 def frame(data: Any) -> nw.DataFrame[Any]:
     if is_pandas_like_dataframe(data) and not data.columns.is_unique:
         data = data.set_axis(range(data.shape[1]), axis=1)
     table = nw.from_native(data, eager_only=True, allow_series=True)
-    return table.to_frame() if isinstance(table, nw.Series) else table
+    table = table.to_frame() if isinstance(table, nw.Series) else table
+    return _narrowed(table) if table.implementation.is_polars() else table
+
+
+def _narrowed(table: nw.DataFrame[Any]) -> nw.DataFrame[Any]:
+    """NumPy has no integers of 128 bits."""
+    wide = [table[name] for name, dtype in table.schema.items() if dtype in (nw.Int128, nw.UInt128)]
+    for column in wide:
+        if max(column.max() or 0, -(column.min() or 0)) >= 2**63:
+            raise ValueError(f"column {column.name!r} has integers beyond 64 bits: rescale it")
+    return table.with_columns(column.cast(nw.Int64) for column in wide) if wide else table
+
+
+def as_array(data: Any) -> NDArray[Any]:
+    """`np.asarray`, which alone would misread some columns."""
+    if not is_table(data):
+        return np.asarray(data)
+    table = frame(data)
+    if is_into_series(data):
+        return values(table[:, 0])
+    if nw.Categorical in table.schema.values():
+        return np.column_stack([values(column) for column in table.iter_columns()])
+    return table.to_numpy()
+
+
+def is_flat(data: Any) -> bool:
+    """Whether it is a column, or an array of one dimension."""
+    return len(getattr(data, "shape", ())) == 1 or is_into_series(data)
 
 
 def row_names(data: Any) -> Any:
@@ -51,7 +89,8 @@ def columns(data: Any) -> Iterator[tuple[Any, nw.Series[Any]]]:
 def values(column: nw.Series[Any]) -> NDArray[Any]:
     """In an array of objects, every kind of missing value is None."""
     array: NDArray[Any] = column.to_numpy()
-    if array.dtype.kind in "SUT":
+    # Arrow fills the gaps of a dictionary with its other values.
+    if array.dtype.kind in "SUT" or (column.dtype == nw.Categorical and column.null_count()):
         array = array.astype(object)
     if array.dtype.kind == "O" and array.ndim == 1:
         return np.where(column.is_null().to_numpy(), np.array(None), array)

@@ -12,12 +12,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
-lazy from matplotlib import colormaps
-lazy from matplotlib.axes import Axes
-lazy from matplotlib.collections import LineCollection
 lazy from scipy.cluster import hierarchy
 
 from . import _captions, _matrices, _plane, _tables
+from . import _matplotlib as mpl
 from ._captions import AS_TYPED
 from ._html import counted
 from ._result import Clustering, SiteChoice
@@ -32,7 +30,7 @@ _MOST_NAMES, _MOST_SPOKES, _MOST_CELLS = 40, 5000, 1000
 _ROOMY = (9, 7)
 
 
-def clusters(X: Any, result: Any, *, names: Any = None, ax: Axes | None = None) -> Axes:
+def clusters(X: Any, result: Any, *, names: Any = None, ax: mpl.Axes | None = None) -> mpl.Axes:
     """Points coloured by cluster, each joined to its marked exemplar. Outliers are grey crosses.
 
     `result` is a `Clustering`, or a `Grouping` to colour by group. Places have longitude across.
@@ -45,7 +43,7 @@ def clusters(X: Any, result: Any, *, names: Any = None, ax: Axes | None = None) 
     places, axis_names, is_map = _plane.coordinates(X, n, fine._affinity == "haversine")
     centres, names = places[fine.exemplars], _names(names, fine, n)
     ax = _axes(ax, _ROOMY if is_map or names is not None else None)
-    palette = colormaps["tab10"](np.arange(10))
+    palette = mpl.colormaps["tab10"](np.arange(10))
     if not is_in.all():
         palette = np.delete(palette, 7, axis=0)  # Grey.
     palette = palette[_distinct_from_neighbours(places[leaders], len(palette))]
@@ -58,7 +56,9 @@ def clusters(X: Any, result: Any, *, names: Any = None, ax: Axes | None = None) 
         latitude = float(places[:, 1].min() + places[:, 1].max()) / 2
         ax.set_aspect(1 / np.cos(np.radians(min(abs(latitude), 70))))
     width, tints = np.clip(20 / np.sqrt(n), 0.25, 1), colours[fine.labels[joined]]
-    ax.add_collection(LineCollection(spokes, colors=tints, lw=width, alpha=0.45, zorder=1), False)
+    ax.add_collection(
+        mpl.LineCollection(spokes, colors=tints, lw=width, alpha=0.45, zorder=1), False
+    )
     size, tints = np.clip(8000 / n, 0.4, 20), colours[fine.labels[is_in]]
     x, y = places[is_in].T
     ax.scatter(x, y, s=size, c=tints, lw=0, rasterized=n > _MOST_SPOKES)
@@ -78,7 +78,7 @@ def clusters(X: Any, result: Any, *, names: Any = None, ax: Axes | None = None) 
     return ax
 
 
-def convergence(result: Any, *, ax: Axes | None = None) -> Axes:
+def convergence(result: Any, *, ax: mpl.Axes | None = None) -> mpl.Axes:
     """The number of exemplars in each iteration, how many changed, and where the damping rose."""
     result = getattr(result, "clusters", result)
     if not result.n_iter:
@@ -102,7 +102,7 @@ def convergence(result: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def heatmap(S: Any, result: Any, *, names: Any = None, ax: Axes | None = None) -> Axes:
+def heatmap(S: Any, result: Any, *, names: Any = None, ax: mpl.Axes | None = None) -> mpl.Axes:
     """The similarities `S` in the order of the clusters, or of a `Grouping`'s groups, outlined.
 
     A cluster starts with its exemplar, and outliers come last. Forbidden links are blank.
@@ -138,7 +138,7 @@ def heatmap(S: Any, result: Any, *, names: Any = None, ax: Axes | None = None) -
     return ax
 
 
-def dendrogram(tree: Any, *, names: Any = None, ax: Axes | None = None) -> Axes:
+def dendrogram(tree: Any, *, names: Any = None, ax: mpl.Axes | None = None) -> mpl.Axes:
     """The top of a `Hierarchy` or a `Grouping`, down to 40 branches, with exemplars and sizes."""
     if not len(tree.linkage):
         raise ValueError("tree has a single leaf, so there are no merges to draw")
@@ -163,7 +163,7 @@ def dendrogram(tree: Any, *, names: Any = None, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def path(results: Iterable[Clustering], *, ax: Axes | None = None) -> Axes:
+def path(results: Iterable[Clustering], *, ax: mpl.Axes | None = None) -> mpl.Axes:
     """The number of clusters against the preference. Plateaus, the natural counts, are bold."""
     steps = sorted((float(np.median(each.preference)), each.n_clusters) for each in results)
     if not steps:
@@ -189,14 +189,8 @@ def path(results: Iterable[Clustering], *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _axes(ax: Axes | None, size: tuple[float, float] | None = None) -> Axes:
-    if ax is not None:
-        return ax
-    try:
-        import matplotlib.pyplot as plt
-    except ImportError as error:
-        raise ImportError("plots need matplotlib: install affinityprop[plot]") from error
-    return plt.figure(figsize=size, layout="constrained").add_subplot()
+def _axes(ax: mpl.Axes | None, size: tuple[float, float] | None = None) -> mpl.Axes:
+    return mpl.new_axes(size) if ax is None else ax
 
 
 def _parts(result: Any) -> tuple[Clustering, Indices, Indices]:

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from processes import output_of
 from scipy import sparse
 from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
@@ -178,3 +179,19 @@ def test_a_result_of_outliers_alone_is_drawn_and_tabled():
     assert result.summary().empty
     assert result.to_frame()["exemplar"].isna().all()
     assert "0 clusters" in result._repr_html_()
+
+
+def test_matplotlib_is_needed_only_on_use():
+    script = """
+import pydoc, sys
+sys.modules["matplotlib"] = None
+import affinityprop as ap
+print("dendrogram" in pydoc.render_doc(ap.plot))
+try:
+    ap.plot.convergence(ap.cluster([[0], [1], [5]]))
+except ImportError as error:
+    print(error)
+"""
+    assert (
+        output_of(script, start="") == "True\nplots need matplotlib: install affinityprop[plot]\n"
+    )

@@ -111,7 +111,9 @@ def test_a_link_exactly_at_the_limit_is_allowed(power):
 
 def test_a_limit_is_met_by_the_same_number_in_single_precision():
     matrix = np.array([[1, 0.7], [0.7, 1]], np.float32)
-    for data in (matrix, sparse.csr_array(matrix), pd.DataFrame(matrix), pl.DataFrame(matrix)):
+    kinds = ("float32", "Float32", "float[pyarrow]", "Sparse[float32]")
+    frames = (pd.DataFrame(matrix).astype(kind) for kind in kinds)
+    for data in (matrix, sparse.csr_array(matrix), pl.DataFrame(matrix), *frames):
         rules = Constraints(min_similarity=0.7)
         assert ap.cluster(data, affinity="precomputed", constraints=rules).n_clusters == 1
 

@@ -49,6 +49,11 @@ def test_vectors_and_categories_of_numbers_are_points(data):
     assert_same(ap.cluster(data), ap.cluster(POINTS))
 
 
+def test_the_estimator_takes_an_arrow_array_of_vectors():
+    model = ap.AffinityPropagation().fit(pa.array(POINTS.tolist()))
+    assert_same(model.result_, ap.cluster(POINTS))
+
+
 @each_library
 @pytest.mark.parametrize(
     ("column", "message"),
@@ -70,9 +75,89 @@ def test_a_bad_column_is_named(table, column, message):
             call(data)
 
 
-def test_a_lazy_table_is_told_to_collect():
+@pytest.mark.parametrize(
+    "call",
+    [
+        ap.cluster,
+        ap.AffinityPropagation().fit,
+        ap.AffinityPropagation().fit(POINTS).predict,
+        ap.similarity.cosine,
+        lambda data: ap.choose_sites(data, data, n_sites=1),
+    ],
+)
+def test_a_lazy_table_is_told_to_collect(call):
     with pytest.raises(ValueError, match=r"data.collect\(\)"):
-        ap.cluster(pl.LazyFrame({"x": [1, 2]}))
+        call(pl.LazyFrame({"x": [1, 2]}))
+
+
+@pytest.mark.parametrize(
+    ("values", "affinity"),
+    [
+        (["lisbon", None, "lisboa"], "levenshtein"),
+        ([1, None, 50], "euclidean"),
+        ([1, None, 50], "hamming"),
+    ],
+)
+def test_a_gap_in_an_arrow_dictionary_is_a_missing_value(values, affinity):
+    column = pa.array(values).dictionary_encode()
+    for data in (column, pa.chunked_array([column]), pa.table({"k": column})):
+        with pytest.raises(ValueError, match="row 1"):
+            ap.cluster(data, affinity=affinity)
+
+
+def test_a_gap_in_an_arrow_dictionary_is_no_weight_and_no_category():
+    column = pa.chunked_array([pa.array([1, None, 50]).dictionary_encode()])
+    with pytest.raises(ValueError, match=r"NaN .* at point 1"):
+        ap.cluster([[0], [1], [9]], sample_weight=column)
+    found = ap.similarity.negative_distance(
+        pa.table({"k": column, "x": [0, 1, 2]}), metric="gower", power=1
+    )
+    assert found[1].tolist() == [-0.5, 0, -0.5]
+
+
+@pytest.mark.parametrize("dtype", [pl.Int128, pl.UInt128])
+def test_integers_of_128_bits_are_numbers_if_they_fit_in_64(dtype):
+    data = pl.DataFrame(POINTS).cast(dtype)
+    found = ap.cluster(data, sample_weight=data[:, 0])
+    assert_same(found, ap.cluster(POINTS, sample_weight=POINTS[:, 0]))
+    with pytest.raises(ValueError, match="'x' has integers beyond 64 bits"):
+        ap.cluster(pl.Series("x", [0, 2**70], dtype))
+
+
+def test_a_column_is_a_matrix_if_it_holds_rows_and_else_a_condensed_vector():
+    points = LINE.to_numpy()
+    matrix = abs(points - points.T)
+    expected, pairs = ap.cluster(matrix, affinity="distances"), matrix[np.triu_indices(6, 1)]
+    for data in (pl.Series(matrix), pl.Series(pairs), pa.array(pairs), pa.chunked_array([pairs])):
+        assert_same(ap.AffinityPropagation(affinity="distances").fit(data).result_, expected)
+        assert_same(ap.cluster(data, affinity="distances"), expected)
+
+
+@pytest.mark.parametrize("affinity", ["hamming", "jaccard"])
+@pytest.mark.parametrize("form", [np.array, pl.Series, pa.array, lambda rows: np.array(rows, "T")])
+def test_rows_of_words_are_read_in_any_form(affinity, form):
+    rows = [["a", "b"], ["a", "c"], ["a", "b"], ["x", "y"], ["x", "z"]]
+    assert_same(ap.cluster(form(rows), affinity=affinity), ap.cluster(rows, affinity=affinity))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.PeriodIndex(["2020-01-01", "2020-01-02", "2020-01-05"], freq="D"),
+        pl.Series([datetime.time(hour) for hour in (1, 2, 5)]),
+        pa.array([datetime.time(hour) for hour in (1, 2, 5)]),
+    ],
+)
+def test_periods_and_times_of_day_are_ordered(column):
+    table = {pd.PeriodIndex: pd.DataFrame, pl.Series: pl.DataFrame}.get(type(column), pa.table)
+    found = ap.similarity.negative_distance(table({"t": column}), metric="gower", power=1)
+    assert found[0].tolist() == [0, -0.25, -1]
+
+
+def test_naming_the_index_of_a_result_leaves_that_of_the_data():
+    data = LINE.copy()
+    ap.cluster(data).to_frame().index.name = "id"
+    assert data.index.name is None
 
 
 @each_library
