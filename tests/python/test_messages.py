@@ -1,5 +1,6 @@
 """Both engines pass the messages of the paper."""
 
+import warnings
 from itertools import islice, pairwise
 
 import numpy as np
@@ -131,3 +132,12 @@ def test_the_margin_is_the_lead_over_the_next_best_exemplar():
     second, best = np.sort(MATRIX[:, result.exemplars])[:, -2:].T
     assert_allclose(result.similarity, best)
     assert_allclose(result.margin, best - second)
+
+
+def test_thousands_of_planar_points_with_skewed_weights_pass_the_dense_engines_messages():
+    generator = np.random.default_rng(0)
+    points, weights = generator.normal(size=(3200, 2)), generator.lognormal(0, 2.5, 3200)
+    options = {"sample_weight": weights, "preference": -50, "damping": 0.9, "max_iter": 40}
+    with warnings.catch_warnings(action="ignore"):
+        dense, pruned = (ap.cluster(points, engine=each, **options) for each in ("dense", "pruned"))
+    assert_allclose(pruned.evidence, dense.evidence, atol=1e-8)

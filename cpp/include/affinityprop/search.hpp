@@ -65,7 +65,9 @@ class Search {
 std::unique_ptr<Search> make_search(const Similarity& similarity, Indices columns,
                                     Runtime& runtime);
 
-/// A numbering that puts similar points together. Selecting it speeds up the pruned engine.
-std::vector<Index> locality_order(const Similarity& similarity, Runtime& runtime);
+/// A numbering that puts similar points together. Selecting it speeds up the pruned engine. Pass
+/// the `weights` that the problem will have.
+std::vector<Index> locality_order(const Similarity& similarity, Runtime& runtime,
+                                  Span<double> weights = {});
 
 }  // namespace affinityprop

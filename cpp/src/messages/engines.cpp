@@ -79,7 +79,8 @@ double cluster_size(const Problem& problem, Sampling sampling = kCoarse) {
 bool suits_tiles(const Problem& problem) {
   const Similarity::Coordinates points = problem.similarity().coordinates();
   if (!points.values || points.dimensions > kMostTileDimensions) return false;
-  const std::vector<Index> order = locality_order(problem.similarity(), problem.runtime());
+  const std::vector<Index> order =
+      locality_order(problem.similarity(), problem.runtime(), problem.weights());
   return std::is_sorted(order.begin(), order.end());
 }
 

@@ -86,15 +86,20 @@ Distinct::Distinct(const Rows& source, Rows::Leaders given, bool reorder, Runtim
     if (leaders[i] == i) rows.push_back(i);
   }
   if (rows.size() < leaders.size()) similarity = similarity->select(rows);
-  ranks = reorder ? locality_order(*similarity, runtime) : index_range(0, rows.size());
-  if (!std::is_sorted(ranks.begin(), ranks.end())) {
-    rows = take(rows, ranks);
-    similarity = similarity->select(ranks);
-  }
   of_row = positions_of(rows, source.size());
   weights.resize(rows.size());
   for (Index i = 0; i < source.size(); ++i) {
-    if (leaders[i] >= 0) weights[of_row[i] = of_row[leaders[i]]] += source.weights[i];
+    if (leaders[i] >= 0) weights[of_row[leaders[i]]] += source.weights[i];
+  }
+  ranks = reorder ? locality_order(*similarity, runtime, weights) : index_range(0, rows.size());
+  if (!std::is_sorted(ranks.begin(), ranks.end())) {
+    rows = take(rows, ranks);
+    weights = take(weights, ranks);
+    similarity = similarity->select(ranks);
+  }
+  of_row = positions_of(rows, source.size());
+  for (Index i = 0; i < source.size(); ++i) {
+    if (leaders[i] >= 0) of_row[i] = of_row[leaders[i]];
   }
 }
 

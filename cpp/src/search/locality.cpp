@@ -141,15 +141,42 @@ std::vector<Index> by_component(const Graph& graph, std::vector<Index> order, Ru
   return order;
 }
 
+/// A k-d order within each stratum of like weights. A light row reaches far, and a tile takes as
+/// long as its lightest row.
+std::vector<Index> stratified_order(const Points& points, Span<double> weights, Runtime& runtime) {
+  constexpr std::size_t kLeast = 1024, kStep = 64;
+  constexpr double kWidestRatio = 8;
+  std::vector<Index> order = index_range(0, points.size());
+  const std::size_t n = order.size();
+  const bool may_split = !weights.empty() && n >= 2 * kLeast;
+  if (may_split) {
+    std::stable_sort(order.begin(), order.end(),
+                     [&](Index a, Index b) { return weights[a] < weights[b]; });
+  }
+  for (std::size_t first = 0, last; first < n; first = last) {
+    last = may_split ? first + kLeast : n;
+    while (last < n && weights[order[last]] < kWidestRatio * weights[order[first + kLeast / 2]])
+      last += kStep;
+    if (last + kLeast > n) last = n;
+    std::sort(order.begin() + first, order.begin() + last);
+    const KdTree tree(points.table(), {&order[first], last - first}, runtime);
+    std::copy(tree.order().begin(), tree.order().end(), &order[first]);
+  }
+  return order;
+}
+
 }  // namespace
 
-std::vector<Index> locality_order(const Similarity& similarity, Runtime& runtime) {
+std::vector<Index> locality_order(const Similarity& similarity, Runtime& runtime,
+                                  Span<double> weights) {
   if (const auto* limited = dynamic_cast<const Limited*>(&similarity)) {
-    return locality_order(limited->source(), runtime);
+    return locality_order(limited->source(), runtime, weights);
   }
-  const std::vector<Index> everyone = index_range(0, similarity.size());
+  require(weights.empty() || weights.size() == std::size_t(similarity.size()),
+          "weights must have one value for each point");
   const auto* const points = dynamic_cast<const Points*>(&similarity);
-  if (points && points->traits().indexed) return KdTree(points->table(), everyone, runtime).order();
+  if (points && points->traits().indexed) return stratified_order(*points, weights, runtime);
+  const std::vector<Index> everyone = index_range(0, similarity.size());
   if (similarity.size() < kSmallestInput) return everyone;
   if (const auto* graph = dynamic_cast<const Graph*>(&similarity)) {
     return by_component(*graph, patch_order(*graph, runtime), runtime);

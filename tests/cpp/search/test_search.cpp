@@ -216,3 +216,16 @@ TEST(points_in_the_order_of_a_k_d_tree_keep_it) {
   Runtime runtime(2);
   CHECK(locality_order(*input.similarity, runtime) == first_indices(1003));
 }
+
+TEST(the_locality_order_keeps_light_and_heavy_points_apart_and_is_its_own) {
+  constexpr Index n = 5000;
+  const std::vector<float> values = normal_points(n, 2);
+  std::vector<double> weights(n);
+  for (Index i = 0; i < n; ++i) weights[i] = i % 3 ? 100 : 1;
+  Runtime runtime(2);
+  const SimilarityPtr points = from_points<float>({values.data(), n, 2}, runtime);
+  const std::vector<Index> order = locality_order(*points, runtime, weights);
+  for (Index j = 0; j < n; ++j) weights[j] = order[j] % 3 ? 100 : 1;
+  CHECK(std::count(weights.begin() + n / 3 + 64, weights.end(), 1) == 0);
+  CHECK(locality_order(*points->select(order), runtime, weights) == first_indices(n));
+}
