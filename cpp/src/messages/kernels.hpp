@@ -26,12 +26,32 @@ struct DiagonalCounts {
   std::int32_t exemplars, changed, threatening, eventful;
 };
 
+/// c(k), and what the pruned engines derive from it: B(k) and the surplus.
+struct ColumnVectors {
+  const double* total;
+  double *availability, *surplus;
+};
+
+/// The highest of the new values, and how many columns were written.
+struct AdvancedColumns {
+  double highest;
+  std::int32_t found;
+};
+
 struct ColumnKernels {
   /// Updates r(k,k) and a(k,k) for the points [first, last). Writes the evidence that they had
   /// `before`, and the eventful ones.
   DiagonalCounts (*update_diagonal)(const Diagonal& diagonal, std::int32_t first, std::int32_t last,
                                     const DiagonalTerms& terms, double* before,
                                     std::int32_t* eventful);
+  /// Updates the terms of the columns [first, last) from their totals. Writes the columns that have
+  /// a surplus.
+  AdvancedColumns (*advance_columns)(const ColumnVectors& columns, std::int32_t first,
+                                     std::int32_t last, double damping, std::int32_t* with_surplus);
+  /// Lowers the ceilings of the columns [first, last), or raises them and writes those columns.
+  AdvancedColumns (*advance_ceilings)(const double* totals, const double* availabilities,
+                                      std::int32_t first, std::int32_t last, double* ceilings,
+                                      std::int32_t* raised);
   /// Moves the `pages` of `sums` that are not all zero to `values`, and leaves zeros behind. Keeps
   /// just those pages, and returns their number.
   std::int32_t (*take_pages)(double* sums, std::int32_t* pages, std::int32_t count, double* values);

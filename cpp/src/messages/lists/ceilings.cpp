@@ -9,8 +9,6 @@
 namespace affinityprop {
 namespace {
 
-/// A ceiling stands at this share of where its availability is, or is heading.
-constexpr double kHeadroom = 0.9;
 /// A shortlist costs about two looks, so ceilings go out of use once this share of the rows needs
 /// one.
 constexpr double kMostLooks = 0.5;
@@ -25,23 +23,14 @@ struct Changes {
 }  // namespace
 
 void Ceilings::advance(const double* column_total, const ColumnTerms& terms) {
-  const std::vector<Index>& candidates = problem_.candidates();
-  Runtime& runtime = problem_.runtime();
-  std::vector<Changes> parts((candidates.size() - 1) / kColumnsPerTask + 1);
-  runtime.parallel_ranges(
-      candidates.size(), kColumnsPerTask, [&](std::size_t first, std::size_t last) {
-        Changes changes;
-        for (Index k : Indices(candidates).slice(first, last - first)) {
-          const double availability = terms.availability[k];
-          const double wanted =
-              kHeadroom * larger(availability, affinityprop::availability(column_total[k], 0.0));
-          const bool breached = availability > levels[k];
-          if (breached) changes.raised.push_back(k);
-          levels[k] = breached ? wanted : smaller(levels[k], wanted);
-          changes.highest = larger(changes.highest, levels[k]);
-        }
-        parts[first / kColumnsPerTask] = std::move(changes);
-      });
+  const Index n = problem_.size();
+  std::vector<Changes> parts((n - 1) / kColumnsPerTask + 1);
+  problem_.runtime().parallel_ranges(n, kColumnsPerTask, [&](Index first, Index last) {
+    Index found[kColumnsPerTask + kFoundPadding];
+    const AdvancedColumns advanced = column_kernels().advance_ceilings(
+        column_total, terms.availability, first, last, levels.data(), found);
+    parts[first / kColumnsPerTask] = {{found, found + advanced.found}, advanced.highest};
+  });
   raised.clear();
   highest = highest_raised = -kInfinity;
   for (const Changes& part : parts) {

@@ -63,6 +63,17 @@ void ColumnHistory::advance(const ColumnTerms& terms, double last_damping) {
   for (std::size_t j = past_.size(); j-- > 0;) fades_[j] = past_[j].epoch.last_fade * fades_[j + 1];
 }
 
+void ColumnHistory::record(Index first, Index last, Indices with_surplus, const double* totals) {
+  const int step = std::max(present_.steps - 1, 0);
+  if (step == 0) std::fill(places_.begin() + first, places_.begin() + last, 0);
+  for (Index k : with_surplus) {
+    double* const surpluses = &surpluses_[(k + std::size_t{1}) * kEpoch];
+    if (places_[k] == 0) std::fill_n(surpluses, kEpoch, 0.0);
+    places_[k] = k + 1;
+    surpluses[step] = totals[k];
+  }
+}
+
 void ColumnHistory::keep_present() {
   const std::size_t n = places_.size(),
                     count = n + 1 - std::count(places_.begin(), places_.end(), 0);

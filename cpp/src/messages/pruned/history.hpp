@@ -18,16 +18,9 @@ class ColumnHistory {
   /// Starts a step, in a new epoch if the last is full.
   void advance(const ColumnTerms& terms, double last_damping);
 
-  /// Every candidate must be put on record in every step. Threads may do so at once.
-  void record(Index column, double total) {
-    const int step = std::max(present_.steps - 1, 0);
-    if (step == 0) places_[column] = 0;
-    if (total <= 0) return;
-    double* const surpluses = &surpluses_[(column + std::size_t{1}) * kEpoch];
-    if (places_[column] == 0) std::fill_n(surpluses, kEpoch, 0.0);
-    places_[column] = column + 1;
-    surpluses[step] = total;
-  }
+  /// Every column must be put on record in every step, with a surplus or not. Threads may do so for
+  /// different ranges at once.
+  void record(Index first, Index last, Indices with_surplus, const double* totals);
 
   const Epoch& present() const { return present_; }
   /// Whether this iteration is the epoch's last.

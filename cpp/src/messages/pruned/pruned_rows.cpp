@@ -60,20 +60,16 @@ void PrunedRows::advance_terms(const RowInput& input) {
   terms_.sinking_rate = (1 - damping) / terms_.decay;
   history_.advance(terms_, damping);
 
-  const Indices candidates = problem_.candidates();
-  std::vector<double> largest((candidates.size() - 1) / kColumnsPerTask + 1);
-  problem_.runtime().parallel_ranges(
-      candidates.size(), kColumnsPerTask, [&, damping](std::size_t first, std::size_t last) {
-        double highest = -kInfinity;
-        for (Index k : candidates.slice(first, last - first)) {
-          const double total = input.column_total[k];
-          availability_[k] = damp(availability_[k], availability(total, 0.0), damping);
-          surplus_[k] = positive_part(total);
-          highest = larger(highest, availability_[k]);
-          history_.record(k, total);
-        }
-        largest[first / kColumnsPerTask] = highest;
-      });
+  const Index n = problem_.size();
+  std::vector<double> largest((n - 1) / kColumnsPerTask + 1);
+  problem_.runtime().parallel_ranges(n, kColumnsPerTask, [&](Index first, Index last) {
+    Index with_surplus[kColumnsPerTask + kFoundPadding];
+    const auto [highest, found] = column_kernels().advance_columns(
+        {input.column_total, availability_.data(), surplus_.data()}, first, last, damping,
+        with_surplus);
+    history_.record(first, last, Indices(with_surplus, found), input.column_total);
+    largest[first / kColumnsPerTask] = highest;
+  });
   terms_.largest_availability = *std::max_element(largest.begin(), largest.end());
 }
 
