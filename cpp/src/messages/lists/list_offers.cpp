@@ -14,6 +14,7 @@ constexpr double kShortlistMargin = 0.07;
 constexpr std::size_t kLongestShortlist = 24;
 /// Short lists stop growing at this many entries in all. In a tight clump a search is far dearer.
 constexpr std::size_t kShortListEntries = 3 << 20;
+constexpr std::ptrdiff_t kFirstChallengers = 16;
 /// About how many entries a look goes through.
 constexpr std::size_t kUsualScan = 96;
 
@@ -186,17 +187,27 @@ void ListOffers::search_outside(const ListBatch& batch, bool by_ceilings) const 
     // Where many columns tie, a look by ceilings finds them all, and costs as much as many looks.
     if (by_ceilings && !short_lists_)
       use.looks += static_cast<Index>(hits.size() / kLongestShortlist);
-    const double second = space.offers[g].second.lane[lane];
-    const auto end = std::partition(hits.begin(), hits.end(), [&](Hit hit) {
-      return terms_.availability[hit.column] + hit.similarity > second;
-    });
-    if (short_lists_) std::sort(hits.begin(), end, challenges_first);
-    if (end != hits.begin()) space.tracked.reset(batch.groups[g], lane);
-    for (auto hit = hits.begin(); hit != end; ++hit)
-      challenge(batch, g, lane, *hit, PlainEntries::kUnlisted);
+    challenge_unlisted(batch, g, lane, hits);
     if (by_ceilings) shortlist(batch, g, lane, hits);
   });
   lists_.grow(space.requests);
+}
+
+void ListOffers::challenge_unlisted(const ListBatch& batch, std::size_t g, int lane,
+                                    std::vector<Hit>& hits) const {
+  const double& second = batch.space.offers[g].second.lane[lane];
+  const auto may_challenge = [&](Hit hit) {
+    return terms_.availability[hit.column] + hit.similarity > second;
+  };
+  auto first = hits.begin(), end = std::partition(first, hits.end(), may_challenge);
+  if (first != end) batch.space.tracked.reset(batch.groups[g], lane);
+  // The first few raise the second offer, which may spare thousands their sorting.
+  for (std::ptrdiff_t count = kFirstChallengers; first != end; count *= 4) {
+    const auto last = short_lists_ ? first + std::min(count, end - first) : end;
+    if (short_lists_) std::partial_sort(first, last, end, challenges_first);
+    for (; first != last; ++first) challenge(batch, g, lane, *first, PlainEntries::kUnlisted);
+    end = std::partition(first, end, may_challenge);
+  }
 }
 
 Indices ListOffers::listed_above(Index row, const double* offsets, double highest, double floor,

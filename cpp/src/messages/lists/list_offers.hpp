@@ -61,6 +61,9 @@ class ListOffers {
   /// Takes those rows out of the queries.
   void settle_crowded(const ListBatch& batch) const;
   void search_outside(const ListBatch& batch, bool by_ceilings) const;
+  /// Reorders the hits.
+  void challenge_unlisted(const ListBatch& batch, std::size_t g, int lane,
+                          std::vector<Hit>& hits) const;
   Indices listed_above(Index row, const double* offsets, double highest, double floor,
                        ListWorkspace& space) const;
   /// A shortlist's floor.
