@@ -118,9 +118,11 @@ class MoveTables {
   /// Callers often forbid a link by a number such as -1e30.
   static constexpr double kDrowning = 1e6;
 
+  /// Searching is several times slower, so lists that are in use may grow to twice the usual limit.
   bool suits_lists() const {
+    const double clusters = std::min<double>(effective_count_, exemplars_.size() + 1);
     return !problem_.similarity().traits().indexed &&
-           !has_long_lists(problem_, std::min<double>(effective_count_, exemplars_.size() + 1));
+           !has_long_lists(problem_, heads_.empty() ? clusters : 2 * clusters);
   }
 
   void forget_interests(Cluster& cluster) {

@@ -50,6 +50,30 @@ Assignment thinned(const Job& job, const Problem& problem, Assignment best) {
   return best;
 }
 
+/// Tries the search for a count, at this one and, among few clusters, at others while that gains.
+Assignment as_for_counts(const Job& job, const Problem& problem, Assignment best) {
+  ClusterOptions options;
+  options.runtime = job.options.runtime;
+  options.messages.seed = job.options.messages.seed;
+  Job quiet = job.beside(job.unshifted(), options);
+  const auto gains_at = [&](Index count) {
+    std::optional<Solution> found;
+    if (count > 0 && is_coarse(options, problem.similarity(), count))
+      found = coarse_to_fine(quiet, count, job.candidates());
+    if (!found) return false;
+    Assignment other = assign(problem, std::move(found->assignment.exemplars));
+    const bool gains = other.net_similarity > best.net_similarity;
+    if (gains) best = std::move(other);
+    return gains;
+  };
+  const auto count = static_cast<Index>(best.exemplars.size());
+  gains_at(count);
+  for (Index step : {-1, 1}) {
+    for (Index other = count + step; other <= kFewClusters && gains_at(other);) other += step;
+  }
+  return best;
+}
+
 }  // namespace
 
 Assignment after_medoid_steps(const Problem& problem, Assignment best) {
@@ -89,8 +113,10 @@ Assignment at_best_count(Job& job, const Problem& problem, Assignment best) {
 
 Assignment searched(Job& job, double shift, Assignment best) {
   const Problem problem = job.shifted(shift);
-  const bool may_sample = job.options.refine != Refine::swap &&
-                          problem.similarity().traits().indexed && has_long_lists(problem, 1);
+  // Samples miss the heavy links that a matrix or a function may have.
+  const Similarity::Traits traits = problem.similarity().traits();
+  const bool may_sample = job.options.refine != Refine::swap && !traits.stored &&
+                          traits.repeatable && has_long_lists(problem, 1);
   if (may_sample) best = thinned(job, problem, std::move(best));
   std::uint64_t seed = scramble(job.options.messages.seed);
   while (may_sample && has_long_lists(problem, effective_count(best.labels))) {
@@ -107,7 +133,9 @@ Assignment searched(Job& job, double shift, Assignment best) {
     Job sampled = job.among(tried);
     best = after_medoid_steps(problem,
                               at_best_count(sampled, sampled.shifted(shift), std::move(best)));
-    if (best.net_similarity <= enough) return best;
+    if (best.net_similarity > enough) continue;
+    // In few dimensions, samples do as well.
+    return traits.indexed ? best : as_for_counts(job, problem, std::move(best));
   }
   return assign(problem, local_search(problem, std::move(best.exemplars), job.lists()));
 }
