@@ -12,6 +12,14 @@
 
 using namespace affinityprop;
 
+inline std::vector<float> normal_points(Index n, int dimensions) {
+  std::mt19937 random(5);
+  std::normal_distribution<float> normal;
+  std::vector<float> values(static_cast<std::size_t>(n) * dimensions);
+  for (float& value : values) value = normal(random);
+  return values;
+}
+
 inline std::vector<Index> first_indices(Index n) {
   std::vector<Index> indices(n);
   std::iota(indices.begin(), indices.end(), 0);

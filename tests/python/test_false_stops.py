@@ -5,6 +5,7 @@ import os
 import numpy as np
 import pytest
 from sklearn.datasets import load_diabetes, make_blobs
+from sklearn.exceptions import ConvergenceWarning
 
 import affinityprop as ap
 
@@ -77,3 +78,14 @@ def test_no_default_result_costs_five_percent_more_than_one_with_swaps(seed):
     points, options = hard_case(seed, 1000 if CASES < 50 else 3000)
     swapped = ap.cluster(points, refine="swap", **options)
     assert ap.cluster(points, **options).net_similarity >= 1.05 * swapped.net_similarity
+
+
+@pytest.mark.parametrize("preference", [-3000, -8000, -20_000])
+def test_a_few_large_clusters_in_many_dimensions_are_finished_as_well_as_any_count(preference):
+    generator = np.random.default_rng(0)
+    points = generator.normal(size=(4000, 10)) + generator.normal(size=(8, 10)).repeat(500, axis=0)
+    with pytest.warns(ConvergenceWarning):
+        found = ap.cluster(points, preference=preference, max_iter=3)
+    counted = (ap.cluster(points, n_clusters=k) for k in range(1, 8))
+    best = max(each.similarity.sum() + each.n_clusters * preference for each in counted)
+    assert found.net_similarity >= 1.003 * best

@@ -22,6 +22,10 @@ double large_cluster(Index dimensions) { return 120 + 2.0 * dimensions; }
 /// For other sources. Up to here storing is faster, and takes some 30 kB a point.
 constexpr double kLargeCluster = 100;
 
+/// Among points in many dimensions, storing the overshoot is three times as fast as recomputing it.
+/// This is n times the size that it amounts to at about 2 GB.
+constexpr double kBearableOvershoot = 1e7;
+
 /// So many rows, too few for a sample to show, are taken to share next to nothing with any other.
 /// At a preference below the tie of such pairs, they support all of it.
 constexpr double kLoners = 0.002;
@@ -102,8 +106,11 @@ bool has_large_clusters(const Problem& problem) {
   if (problem.similarity().traits().sparse || suits_tiles(problem)) return false;
   const auto* const points = dynamic_cast<const Points*>(&problem.similarity());
   const double large = points ? large_cluster(points->dimensions()) : kLargeCluster;
-  return problem.candidates().size() > large &&
-         cluster_size(problem, points ? kCoarse : kFine) > large;
+  if (problem.candidates().size() <= large) return false;
+  if (!points) return cluster_size(problem, kFine) > large;
+  const double bearable = std::max(large, kBearableOvershoot / problem.size());
+  return cluster_size(problem) > large ||
+         (problem.candidates().size() / 10 > bearable && cluster_size(problem, kFine) > bearable);
 }
 
 std::unique_ptr<RowPass> pruned_rows(const Problem& problem, std::shared_ptr<Neighbors> neighbors,

@@ -147,6 +147,16 @@ TEST(large_clusters_of_whole_numbers_are_exact_at_any_range) {
   }
 }
 
+// Clusters are small here, but the opening iterations reach most of the 1.6 billion pairs.
+TEST(many_points_whose_distances_are_much_alike_get_short_lists_at_a_low_preference) {
+  constexpr Index n = 40000, dimensions = 100;
+  const std::vector<float> values = normal_points(n, dimensions);
+  Runtime runtime;
+  const SimilarityPtr points = from_points<float>({values.data(), n, dimensions}, runtime);
+  CHECK(has_large_clusters(Problem(points, std::vector<double>(n, -4000))));
+  CHECK(!has_large_clusters(Problem(points, std::vector<double>(n, -200))));
+}
+
 // Storing the 9 million pairs that the opening transient reaches would take 250 MB.
 TEST(large_clusters_of_points_take_no_memory_for_each_pair) {
   const Input input("wide", 3000, 2);

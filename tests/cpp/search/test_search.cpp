@@ -11,14 +11,6 @@ std::vector<Index> columns_of(const std::vector<Hit>& hits) {
   return columns;
 }
 
-std::vector<float> normal_points(Index n, int dimensions) {
-  std::mt19937 random(5);
-  std::normal_distribution<float> normal;
-  std::vector<float> values(static_cast<std::size_t>(n) * dimensions);
-  for (float& value : values) value = normal(random);
-  return values;
-}
-
 }  // namespace
 
 // Each floor is the value of one column, where a wrong rounding would show.
