@@ -59,11 +59,18 @@ def as_array(data: Any) -> NDArray[Any]:
     if not is_table(data):
         return np.asarray(data)
     table = frame(data)
-    if is_into_series(data):
-        return values(table[:, 0])
-    if nw.Categorical in table.schema.values():
-        return np.column_stack([values(column) for column in table.iter_columns()])
-    return table.to_numpy()
+    if table.implementation.is_pyarrow():
+        table = table.with_columns(_decoded(column) for column in table.iter_columns())
+    return table[:, 0].to_numpy() if is_into_series(data) else table.to_numpy()
+
+
+def _decoded(column: nw.Series[Any]) -> nw.Series[Any]:
+    """For NumPy, Arrow fills the gaps of a dictionary with its other values."""
+    if not (column.implementation.is_pyarrow() and column.dtype == nw.Categorical):
+        return column
+    native = column.to_native()
+    plain: nw.Series[Any] = nw.from_native(native.cast(native.type.value_type), series_only=True)
+    return plain.alias(column.name)
 
 
 def is_flat(data: Any) -> bool:
@@ -88,9 +95,8 @@ def columns(data: Any) -> Iterator[tuple[Any, nw.Series[Any]]]:
 
 def values(column: nw.Series[Any]) -> NDArray[Any]:
     """In an array of objects, every kind of missing value is None."""
-    array: NDArray[Any] = column.to_numpy()
-    # Arrow fills the gaps of a dictionary with its other values.
-    if array.dtype.kind in "SUT" or (column.dtype == nw.Categorical and column.null_count()):
+    array: NDArray[Any] = _decoded(column).to_numpy()
+    if array.dtype.kind in "SUT":
         array = array.astype(object)
     if array.dtype.kind == "O" and array.ndim == 1:
         return np.where(column.is_null().to_numpy(), np.array(None), array)

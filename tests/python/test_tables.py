@@ -115,6 +115,18 @@ def test_a_gap_in_an_arrow_dictionary_is_no_weight_and_no_category():
     assert found[1].tolist() == [-0.5, 0, -0.5]
 
 
+@pytest.mark.parametrize("column", [pd.to_datetime([1, 2, 40], unit="D"), [1.0, 2, 40]])
+def test_a_function_gets_the_values_of_a_frame_with_categories(column):
+    data, seen = pd.DataFrame({"x": column, "kind": pd.Categorical([1, None, 2])}), []
+
+    def alike(A, B):
+        seen.append(A)
+        return np.zeros((len(A), len(B)))
+
+    ap.similarity.nearest(data, 1, affinity=alike)
+    assert {repr(row) for rows in seen for row in rows} == set(map(repr, data.to_numpy()))
+
+
 @pytest.mark.parametrize("dtype", [pl.Int128, pl.UInt128])
 def test_integers_of_128_bits_are_numbers_if_they_fit_in_64(dtype):
     data = pl.DataFrame(POINTS).cast(dtype)
