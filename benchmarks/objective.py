@@ -132,6 +132,7 @@ def tools(arguments) -> None:
             ("certify=True", lambda: ap.cluster(points, certify=True), "", None),
             ("preference_range", lambda: ap.preference_range(points),
              "naffprop", lambda: naffprop.preference_range(-squares())),
+            ("preference_path", lambda: ap.preference_path(points), "", None),
             ("preference_path, 500 candidates", lambda: ap.preference_path(points, candidates=500),
              "", None),
             ("hierarchy of a result", lambda: ap.hierarchy(points, model.result_), "", None),

@@ -4,6 +4,7 @@ import os
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.datasets import load_diabetes, make_blobs
 from sklearn.exceptions import ConvergenceWarning
 
@@ -89,3 +90,12 @@ def test_a_few_large_clusters_in_many_dimensions_are_finished_as_well_as_any_cou
     counted = (ap.cluster(points, n_clusters=k) for k in range(1, 8))
     best = max(each.similarity.sum() + each.n_clusters * preference for each in counted)
     assert found.net_similarity >= 1.003 * best
+
+
+def test_a_run_cut_short_finds_the_few_texts_that_are_worth_an_exemplar():
+    words = np.random.default_rng(0).integers(16_000, size=3 * 4900)
+    texts = sparse.csr_array((np.ones(len(words)), (np.arange(4900).repeat(3), words)))
+    options = {"affinity": "cosine", "preference": -3, "max_iter": 3}
+    with pytest.warns(ConvergenceWarning):
+        found, swapped = (ap.cluster(texts, refine=each, **options) for each in ("medoid", "swap"))
+    assert found.net_similarity == pytest.approx(swapped.net_similarity, abs=1)

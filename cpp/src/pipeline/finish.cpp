@@ -113,10 +113,7 @@ Assignment at_best_count(Job& job, const Problem& problem, Assignment best) {
 
 Assignment searched(Job& job, double shift, Assignment best) {
   const Problem problem = job.shifted(shift);
-  // Samples miss the heavy links that a matrix or a function may have.
-  const Similarity::Traits traits = problem.similarity().traits();
-  const bool may_sample = job.options.refine != Refine::swap && !traits.stored &&
-                          traits.repeatable && has_long_lists(problem, 1);
+  const bool may_sample = job.options.refine != Refine::swap && has_long_lists(problem, 1);
   if (may_sample) best = thinned(job, problem, std::move(best));
   std::uint64_t seed = scramble(job.options.messages.seed);
   while (may_sample && has_long_lists(problem, effective_count(best.labels))) {
@@ -134,8 +131,9 @@ Assignment searched(Job& job, double shift, Assignment best) {
     best = after_medoid_steps(problem,
                               at_best_count(sampled, sampled.shifted(shift), std::move(best)));
     if (best.net_similarity > enough) continue;
-    // In few dimensions, samples do as well.
-    return traits.indexed ? best : as_for_counts(job, problem, std::move(best));
+    if (problem.similarity().traits().indexed) return best;
+    best = as_for_counts(job, problem, std::move(best));
+    break;
   }
   return assign(problem, local_search(problem, std::move(best.exemplars), job.lists()));
 }

@@ -16,8 +16,9 @@ Assignment topped_up(const Job& job, const Problem& problem, Assignment best);
 /// Among few clusters, one more or fewer may pay only once the others have moved.
 Assignment at_best_count(Job& job, const Problem& problem, Assignment best);
 
-/// Local search, each pass of which takes n times the size of a cluster. In few dimensions a
-/// sample of a large cluster has a point near any other, and medoid steps go the rest of the way.
+/// Local search, each pass of which takes n times the size of a cluster. So large clusters start
+/// among samples. In few dimensions those have a point near any other, and medoid steps go the rest
+/// of the way; elsewhere they leave the full search few passes.
 Assignment searched(Job& job, double shift, Assignment best);
 
 }  // namespace affinityprop
