@@ -109,6 +109,7 @@ bool has_large_clusters(const Problem& problem) {
   if (problem.candidates().size() <= large) return false;
   if (!points) return cluster_size(problem, kFine) > large;
   const double bearable = std::max(large, kBearableOvershoot / problem.size());
+  // Only a tenth of the overshoot counts, so most problems need no fine sample.
   return cluster_size(problem) > large ||
          (problem.candidates().size() / 10 > bearable && cluster_size(problem, kFine) > bearable);
 }

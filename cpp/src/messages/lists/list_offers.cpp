@@ -14,6 +14,7 @@ constexpr double kShortlistMargin = 0.07;
 constexpr std::size_t kLongestShortlist = 24;
 /// Short lists stop growing at this many entries in all. In a tight clump a search is far dearer.
 constexpr std::size_t kShortListEntries = 3 << 20;
+/// So many unlisted hits are sorted before the rest are sifted again.
 constexpr std::ptrdiff_t kFirstChallengers = 16;
 /// About how many entries a look goes through.
 constexpr std::size_t kUsualScan = 96;
